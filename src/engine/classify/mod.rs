@@ -1,0 +1,99 @@
+//! Works out what a tool call would do, as a list of findings.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::call::{Action, ToolCall};
+use super::class::Class;
+use super::verdict::Denial;
+
+/// Where a call is judged.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The store's root, with links resolved. Scopes come from it, never from the call's `cwd`.
+    pub root: &'a Path,
+    pub home: Option<&'a Path>,
+    /// The system's temporary folders.
+    pub temp: &'a [PathBuf],
+    /// The policy file and the running binary, which are `policy.core` wherever they are.
+    pub core_files: &'a [PathBuf],
+    /// The log's folder and the user's state folder, which are `log.mutate` wherever they are.
+    pub log_folders: &'a [PathBuf],
+    pub settings: &'a Settings,
+    /// The call runs on another machine, so its paths are judged by their text alone.
+    pub remote: bool,
+    /// True once the time for classifying is spent.
+    pub out_of_time: &'a dyn Fn() -> bool,
+}
+
+/// The parts of a policy that the classifier reads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Absolute, or relative to the root.
+    pub read_roots: Vec<PathBuf>,
+    pub write_roots: Vec<PathBuf>,
+    /// `protected_paths`: a file entry matches trailing segments, and `dir/` that run anywhere.
+    pub protected: Vec<(String, Class)>,
+    /// `commands`: a program and any leading subcommands, such as `acme deploy`, and their class.
+    pub commands: Vec<(String, Class)>,
+    /// `tools`: the first whole-name match wins, and `*` is the only wildcard.
+    pub tools: Vec<(String, Class)>,
+}
+
+/// One thing that a call would do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub class: Class,
+    /// The rule that fired, such as `pip install`. A standing grant may cover it by this name.
+    pub rule: Cow<'static, str>,
+    /// Why, in a few plain words, such as `force push to main`.
+    pub why: Cow<'static, str>,
+    /// The bytes of a shell command that this is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<Range<usize>>,
+    /// What it acts on, when that is known for certain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    /// It is inside `approval sandbox`.
+    #[serde(skip)]
+    pub sandboxed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Where a path lands. For `vcs.discard`, the file or folder whose work is lost.
+    Path(String),
+    /// An absolute glob pattern.
+    Glob(String),
+    Host(String),
+    /// A push from `source` in the checkout at `repo` to `branch` on `remote`.
+    Push {
+        repo: String,
+        remote: String,
+        source: String,
+        branch: String,
+    },
+}
+
+/// Everything that `call` would do. Only an inert call has no findings.
+///
+/// Fails for input past the limits of size, depth or time.
+pub fn classify(call: &ToolCall, _context: &Context<'_>) -> Result<Vec<Finding>, Denial> {
+    let class = match &call.action {
+        Action::Inert => return Ok(Vec::new()),
+        Action::Classed(class) => class.clone(),
+        _ => Class::EXEC_OPAQUE,
+    };
+    Ok(vec![Finding {
+        class,
+        rule: "unread".into(),
+        why: "not read".into(),
+        span: None,
+        target: None,
+        sandboxed: false,
+    }])
+}

@@ -1,0 +1,1 @@
+//! Each harness's dialect: its events in, its verdicts out.
