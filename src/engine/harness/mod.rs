@@ -1,1 +1,206 @@
 //! Each harness's dialect: its events in, its verdicts out.
+
+mod envelope;
+mod input;
+mod outcome;
+pub mod patch;
+mod reply;
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::call::{Action, Outcome, ToolCall};
+use super::verdict::{Code, Denial};
+use envelope::{Directory, Envelope, Phase};
+use input::Input;
+use reply::Answers;
+pub use reply::Reply;
+
+/// Environment variables that harnesses set in an agent's shell, and a person's shell lacks.
+pub const AGENT_MARKERS: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+    "COPILOT_AGENT_SESSION_ID",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "HERMES_SESSION_ID",
+    "QWEN_CODE",
+    "QWEN_CODE_SESSION_ID",
+];
+
+/// All that is particular to one harness.
+struct Adapter {
+    title: &'static str,
+    /// Whether the log format's `harness` field accepts the name.
+    logged: bool,
+    /// What a tool does with this input.
+    action: fn(&Input) -> Result<Action, Denial>,
+    directory: Option<Directory>,
+    /// Refuses a call whatever the policy says. Also takes the version recorded at install.
+    admit: fn(&Envelope, &ToolCall, Option<&str>) -> Result<(), Denial>,
+    /// How a call ended, or `None` when the post-tool event does not say.
+    outcome: fn(&Envelope) -> Option<Outcome>,
+    answers: Answers,
+    /// A wait that ends before the harness's default timeout does.
+    default_wait: Duration,
+    assumed_cap: Option<Duration>,
+    max_cap: Option<Duration>,
+}
+
+macro_rules! harnesses {
+    ($($variant:ident $module:ident $name:literal,)*) => {
+        $(mod $module;)*
+
+        /// A program that runs an agent and calls the hook.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Harness { $($variant,)* }
+
+        impl Harness {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// The name on the command line.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            fn adapter(self) -> &'static Adapter {
+                match self { $(Self::$variant => &$module::ADAPTER,)* }
+            }
+        }
+    };
+}
+
+harnesses! {
+    ClaudeCode claude_code "claude-code",
+    Codex codex "codex",
+    Cursor cursor "cursor",
+    Grok grok "grok",
+    Muse muse "muse",
+    Hermes hermes "hermes",
+    Gemini gemini "gemini",
+    Copilot copilot "copilot",
+    Qwen qwen "qwen",
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// A call that waits for a verdict.
+    Pre(ToolCall),
+    /// A call that is over. There is no outcome when the event does not say how it ended.
+    Post {
+        call: ToolCall,
+        outcome: Option<Outcome>,
+    },
+    /// Nothing waits for a verdict, and there is nothing to record.
+    Ignored,
+}
+
+impl Harness {
+    /// The product's name, for people.
+    pub fn title(self) -> &'static str {
+        self.adapter().title
+    }
+
+    /// Translates a hook event. A post-tool event is never refused.
+    pub fn read(self, event: &Value, installed_version: Option<&str>) -> Result<Event, Denial> {
+        let (adapter, envelope) = (self.adapter(), Envelope(event));
+        let sender = self.sender(event);
+        match envelope.phase() {
+            Phase::Pre if sender != self => Err(Denial::new(
+                Code::ForeignEnvelope,
+                format!(
+                    "{} called the hook that is installed for {}. Ask a person to run `approval install {sender}`",
+                    sender.title(),
+                    self.title(),
+                ),
+            )),
+            Phase::Pre => {
+                let call = envelope.call(adapter)?;
+                (adapter.admit)(&envelope, &call, installed_version)?;
+                Ok(Event::Pre(call))
+            }
+            Phase::Post | Phase::Failure if sender == self => {
+                let outcome = (adapter.outcome)(&envelope);
+                let post = |call| Event::Post { call, outcome };
+                Ok(envelope.call(adapter).map_or(Event::Ignored, post))
+            }
+            Phase::Unknown => Err(Denial::new(
+                Code::Io,
+                "the event is about a tool, but is neither a pre-tool nor a post-tool event. Ask a person to run `approval doctor`",
+            )),
+            Phase::Post | Phase::Failure | Phase::Unrelated => Ok(Event::Ignored),
+        }
+    }
+
+    /// Who sent an event to this harness's hook. Some harnesses load the hooks of others.
+    pub fn sender(self, event: &Value) -> Self {
+        Envelope(event).sender(self)
+    }
+
+    /// What `tool` does with `input`.
+    pub fn action(self, tool: &str, input: &Value) -> Result<Action, Denial> {
+        (self.adapter().action)(&Input { tool, value: input })
+    }
+
+    /// Whether the harness runs a rewritten input in place of the agent's.
+    pub fn can_rewrite(self) -> bool {
+        self.adapter().answers.rewrite.is_some()
+    }
+
+    /// The harness's timeout when `--harness-cap` states none.
+    pub fn assumed_cap(self) -> Option<Duration> {
+        self.adapter().assumed_cap
+    }
+
+    /// The longest timeout that the harness honours.
+    pub fn max_cap(self) -> Option<Duration> {
+        self.adapter().max_cap
+    }
+
+    /// How long to wait for a person when `--timeout` is not given.
+    pub fn default_wait(self) -> Duration {
+        self.adapter().default_wait
+    }
+
+    /// The name for a record's `harness` field, if the log format accepts it.
+    pub fn logged_name(self) -> Option<&'static str> {
+        self.adapter().logged.then(|| self.name())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a harness: choose one of {names}", names = names())]
+pub struct UnknownHarness(String);
+
+fn names() -> String {
+    let names: Vec<_> = Harness::ALL.iter().map(|harness| harness.name()).collect();
+    names.join(", ")
+}
+
+impl FromStr for Harness {
+    type Err = UnknownHarness;
+
+    fn from_str(name: &str) -> Result<Self, UnknownHarness> {
+        let found = Self::ALL.iter().find(|harness| harness.name() == name);
+        found.copied().ok_or_else(|| UnknownHarness(name.into()))
+    }
+}
+
+impl fmt::Display for Harness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+fn admit_all(_: &Envelope, _: &ToolCall, _: Option<&str>) -> Result<(), Denial> {
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Qwen Code.
+
+use std::time::Duration;
+
+use super::envelope::Directory;
+use super::input::Input;
+use super::reply::Answers;
+use super::{Adapter, admit_all, claude_code, outcome};
+use crate::engine::call::{Action, Dialect, Reach};
+use crate::engine::class::Class;
+use crate::engine::verdict::Denial;
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    title: "Qwen Code",
+    logged: false,
+    action,
+    directory: Some(Directory::At("directory")),
+    admit: admit_all,
+    outcome: |event| outcome::reported(event, outcome::code_in_report(event)),
+    answers: Answers {
+        can_interrupt: true,
+        ..Answers::NESTED
+    },
+    default_wait: Duration::from_secs(55),
+    assumed_cap: None,
+    max_cap: None,
+};
+
+#[rustfmt::skip]
+const INERT: &[&str] = &[
+    "agent", "ask_user_question", "cron_delete", "cron_list", "enter_plan_mode", "exit_plan_mode",
+    "exit_worktree", "get_goal", "list_agents", "loop_wakeup", "propose_goal", "report_findings",
+    "send_message", "skill", "structured_output", "task_create", "task_list", "task_stop",
+    "task_update", "todo_write", "tool_search", "update_goal",
+];
+
+fn action(input: &Input) -> Result<Action, Denial> {
+    const FILE: &[&str] = &["file_path"];
+    const FOLDER: &[&str] = &["path"];
+    match input.tool {
+        "run_shell_command" | "monitor" => input.shell(Dialect::Posix),
+        "write_file" => input.write(FILE, "content"),
+        "edit" => input.edit(FILE, "replace_all"),
+        "notebook_edit" => input.change(&["notebook_path"]),
+        "read_file" => input.read(FILE),
+        "list_directory" => input.search(FOLDER, &[], Reach::Names),
+        "glob" => input.search(FOLDER, &["pattern"], Reach::Names),
+        "grep_search" => input.search(FOLDER, &["glob"], Reach::Tree),
+        "web_fetch" => input.fetch(&["url"]),
+        "web_search" => Ok(Action::Classed(Class::READ_WEB)),
+        "enter_worktree" => Ok(Action::Classed(Class::VCS_COMMIT)),
+        "exit_worktree" if !input.says("action", &["keep"]) => {
+            Ok(claude_code::leave_worktree(input))
+        }
+        tool if INERT.contains(&tool) => Ok(Action::Inert),
+        _ => Ok(Action::Unknown),
+    }
+}

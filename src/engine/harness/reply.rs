@@ -1,0 +1,121 @@
+//! A verdict as the bytes and the exit code that a harness obeys.
+
+use serde_json::{Value, json};
+
+use super::Harness;
+use super::envelope::{Directory, Envelope, Phase};
+use crate::engine::verdict::{Allowance, Code, Denial, Verdict};
+
+#[must_use]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reply {
+    pub stdout: String,
+    pub stderr: String,
+    pub exit_code: u8,
+}
+
+/// How one harness is answered.
+pub(super) struct Answers {
+    /// Lets a call run, for this reason. `None` prints nothing.
+    pub allow: fn(&Envelope, &str) -> Option<Value>,
+    /// Leaves a call to the harness.
+    pub pass: fn() -> Option<Value>,
+    pub deny: fn(&str) -> Value,
+    pub deny_exit_code: u8,
+    /// Whether `"continue": false` ends the agent's turn.
+    pub can_interrupt: bool,
+    pub rewrite: Option<Rewrite>,
+}
+
+/// Lets a call run with another input, for this reason. `None` when that input cannot be conveyed.
+type Rewrite = fn(&Envelope, &str, &Value) -> Option<Value>;
+
+impl Answers {
+    /// Claude Code's shape, which several harnesses took over.
+    pub const NESTED: Self = Self {
+        allow: |_, reason| Some(nested(decision("allow", reason))),
+        pass: || None,
+        deny: |reason| nested(decision("deny", reason)),
+        deny_exit_code: 0,
+        can_interrupt: false,
+        rewrite: None,
+    };
+}
+
+pub(super) fn decision(word: &str, reason: &str) -> Value {
+    json!({ "permissionDecision": word, "permissionDecisionReason": reason })
+}
+
+pub(super) fn nested(fields: Value) -> Value {
+    json!({ "hookSpecificOutput": with(fields, "hookEventName", "PreToolUse") })
+}
+
+/// `object` with one more key.
+pub(super) fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.insert(key.into(), value.into());
+    }
+    object
+}
+
+impl Harness {
+    /// Answers `event` in its sender's dialect. There is no event when the input was unreadable.
+    pub fn reply(self, verdict: &Verdict, event: Option<&Value>) -> Reply {
+        let envelope = Envelope(event.unwrap_or(&Value::Null));
+        if !matches!(envelope.phase(), Phase::Pre | Phase::Unknown) {
+            return Reply::default();
+        }
+        let sender = envelope.sender(self);
+        match verdict {
+            Verdict::Allow(allowance) => sender.allow(allowance, &envelope),
+            Verdict::Pass => printing((sender.adapter().answers.pass)()),
+            Verdict::Deny(denial) => sender.deny(denial),
+        }
+    }
+
+    fn allow(self, allowance: &Allowance, event: &Envelope) -> Reply {
+        let (adapter, reason) = (self.adapter(), &allowance.reason);
+        let Some(input) = &allowance.updated_input else {
+            return printing((adapter.answers.allow)(event, reason));
+        };
+        // The rewritten call was judged in the directory of the original.
+        let moves = |at: Directory| input.get(at.key()) != event.input().get(at.key());
+        let rewritten = (adapter.answers.rewrite)
+            .filter(|_| !adapter.directory.is_some_and(moves))
+            .and_then(|rewrite| rewrite(event, reason, input));
+        if rewritten.is_some() {
+            return printing(rewritten);
+        }
+        let title = self.title();
+        self.deny(&Denial::new(
+            Code::ControllerUnrecognised,
+            format!("the call was allowed with a changed input that {title} cannot be made to run. Ask a person how to change the call"),
+        ))
+    }
+
+    fn deny(self, denial: &Denial) -> Reply {
+        let (answers, reason) = (&self.adapter().answers, denial.to_string());
+        let mut body = (answers.deny)(&reason);
+        if denial.interrupt && answers.can_interrupt {
+            body = with(with(body, "continue", false), "stopReason", &*reason);
+        }
+        let exit_code = answers.deny_exit_code;
+        Reply {
+            stdout: format!("{body}\n"),
+            // With exit code 2, harnesses show the model stderr.
+            stderr: if exit_code == 0 {
+                String::new()
+            } else {
+                reason + "\n"
+            },
+            exit_code,
+        }
+    }
+}
+
+fn printing(body: Option<Value>) -> Reply {
+    Reply {
+        stdout: body.map(|body| format!("{body}\n")).unwrap_or_default(),
+        ..Reply::default()
+    }
+}
