@@ -1,0 +1,1 @@
+//! End-to-end tests: the real binary, in scratch projects, with a cleared environment.
