@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::envelope::Envelope;
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested, with};
 use super::{Adapter, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
@@ -31,6 +33,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(55),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "claude",
+project_file: Some(".claude/settings.local.json"),
+user_file: Some(UserFile { variable: Some("CLAUDE_CONFIG_DIR"), folder: ".claude", name: "settings.json" }),
+shared_files: &[".claude/settings.json"],
+syntax: Syntax::Json { comments: false, byte_order_mark: true },
+layout: Layout::Grouped,
+pre: "PreToolUse",
+post: &["PostToolUse", "PostToolUseFailure"],
+timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+fail_closed: Some(("onFailure", || "block".into())),
+activation: None,
+sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
+},
 };
 
 /// Tools that touch nothing, or whose effects are tool calls that fire the hook themselves.

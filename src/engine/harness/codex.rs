@@ -5,6 +5,8 @@ use std::time::Duration;
 use super::Adapter;
 use super::envelope::Envelope;
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested, with};
 use crate::engine::call::{Action, Dialect, ToolCall};
 use crate::engine::class::Class;
@@ -30,6 +32,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_mins(9),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "codex",
+project_file: None,
+user_file: Some(UserFile { variable: Some("CODEX_HOME"), folder: ".codex", name: "hooks.json" }),
+shared_files: &[".codex/hooks.json"],
+syntax: Syntax::STRICT,
+layout: Layout::Grouped,
+pre: "PreToolUse",
+post: &["PostToolUse"],
+timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+fail_closed: Some(("onFailure", || "block".into())),
+activation: Some("Start Codex and trust the new hooks under /hooks. Until then it skips them silently"),
+sessions: Sessions::Directory,
+},
 };
 
 /// The first version seen to put a call's own directory in `cwd`.

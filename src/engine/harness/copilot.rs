@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::envelope::Envelope;
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
 use super::reply::{Answers, decision};
 use super::{Adapter, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
@@ -29,6 +31,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(25),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "copilot",
+project_file: None,
+user_file: Some(UserFile { variable: Some("COPILOT_HOME"), folder: ".copilot", name: "hooks/approval.json" }),
+shared_files: &[".github/hooks/approval.json", ".github/hooks/hooks.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
+syntax: Syntax::STRICT,
+layout: Layout::Versioned { command_key: "bash" },
+pre: "preToolUse",
+post: &["postToolUse", "postToolUseFailure"],
+timeout: Timeout { key: "timeoutSec", unit: Unit::Seconds, default: Some(Duration::from_secs(30)) },
+fail_closed: None,
+activation: None,
+sessions: Sessions::Directory,
+},
 };
 
 #[rustfmt::skip]

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::envelope::{Directory, Envelope, decoded};
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
 use super::{Adapter, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
@@ -29,6 +31,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(55),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "cursor-agent",
+project_file: None,
+user_file: Some(UserFile { variable: None, folder: ".cursor", name: "hooks.json" }),
+shared_files: &[".cursor/hooks.json"],
+syntax: Syntax::STRICT,
+layout: Layout::Versioned { command_key: "command" },
+pre: "preToolUse",
+post: &["postToolUse", "postToolUseFailure"],
+timeout: Timeout::seconds(None),
+fail_closed: Some(("failClosed", || true.into())),
+activation: None,
+sessions: Sessions::Variable("CURSOR_PROJECT_DIR"),
+},
 };
 
 fn allow() -> Option<Value> {

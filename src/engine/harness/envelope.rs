@@ -75,6 +75,17 @@ impl<'a> Envelope<'a> {
         decoded(input).unwrap_or_else(|| input.clone())
     }
 
+    /// Every directory that the event places the session in.
+    pub fn directories(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let roots = self.0.get("workspace_roots").and_then(Value::as_array);
+        let named = ["cwd", "workspaceRoot"].map(|key| self.0.get(key));
+        (named
+            .into_iter()
+            .flatten()
+            .chain(roots.into_iter().flatten()))
+        .filter_map(Value::as_str)
+    }
+
     fn name(&self) -> Option<&'a str> {
         self.text(&["/hookEventName", "/hook_event_name"])
     }
@@ -109,6 +120,15 @@ impl<'a> Envelope<'a> {
             Some("pre_tool_call" | "post_tool_call") => Harness::Hermes,
             Some("PreToolUse") if matches!(installed, Harness::Gemini | Harness::Hermes) => {
                 Harness::ClaudeCode
+            }
+            // Through Claude Code's hooks, Copilot speaks as Claude Code does, less the ids.
+            Some(_)
+                if installed == Harness::ClaudeCode
+                    && has("timestamp")
+                    && !has("tool_use_id")
+                    && !has("transcript_path") =>
+            {
+                Harness::Copilot
             }
             _ => installed,
         }

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::envelope::{Directory, Envelope};
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
 use super::reply::Answers;
 use super::{Adapter, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Reach};
@@ -29,6 +31,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(55),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "gemini",
+project_file: None,
+user_file: Some(UserFile { variable: Some("GEMINI_CLI_HOME"), folder: "", name: ".gemini/settings.json" }),
+shared_files: &[".gemini/settings.json"],
+syntax: Syntax::Json { comments: true, byte_order_mark: false },
+layout: Layout::Grouped,
+pre: "BeforeTool",
+post: &["AfterTool"],
+timeout: Timeout { key: "timeout", unit: Unit::Milliseconds, default: Some(Duration::from_secs(60)) },
+fail_closed: None,
+activation: None,
+sessions: Sessions::Directory,
+},
 };
 
 #[rustfmt::skip]

@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::envelope::Envelope;
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
 use super::{Adapter, admit_all, claude_code, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
@@ -29,6 +31,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(3),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "grok",
+project_file: None,
+user_file: Some(UserFile { variable: Some("GROK_HOME"), folder: ".grok", name: "hooks/approval.json" }),
+shared_files: &[".grok/hooks/approval.json"],
+syntax: Syntax::STRICT,
+layout: Layout::Grouped,
+pre: "PreToolUse",
+post: &["PostToolUse", "PostToolUseFailure"],
+timeout: Timeout::seconds(Some(Duration::from_secs(5))),
+fail_closed: None,
+activation: None,
+sessions: Sessions::Variable("GROK_WORKSPACE_ROOT"),
+},
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

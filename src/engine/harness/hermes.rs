@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::envelope::{Directory, Envelope, decoded};
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
 use super::{Adapter, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
@@ -29,6 +31,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_mins(4),
     assumed_cap: Some(Duration::from_secs(30)),
     max_cap: Some(Duration::from_mins(5)),
+    setup: Setup {
+program: "hermes",
+project_file: None,
+user_file: Some(UserFile { variable: Some("HERMES_HOME"), folder: ".hermes", name: "config.yaml" }),
+shared_files: &[],
+syntax: Syntax::Yaml,
+layout: Layout::Hermes,
+pre: "pre_tool_call",
+post: &["post_tool_call"],
+timeout: Timeout::seconds(Some(Duration::from_secs(60))),
+fail_closed: Some(("fail_closed", || true.into())),
+activation: Some("Restart Hermes. This store gates every session of that profile, wherever it starts"),
+sessions: Sessions::Everywhere,
+},
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

@@ -2,6 +2,7 @@
 
 mod envelope;
 mod input;
+pub mod install;
 mod outcome;
 pub mod patch;
 mod reply;
@@ -54,6 +55,7 @@ struct Adapter {
     default_wait: Duration,
     assumed_cap: Option<Duration>,
     max_cap: Option<Duration>,
+    setup: install::setup::Setup,
 }
 
 macro_rules! harnesses {
@@ -111,6 +113,8 @@ impl Harness {
     }
 
     /// Translates a hook event. A post-tool event is never refused.
+    ///
+    /// A hook asks [`Self::stands_aside`] first, which also serves its `--project-only` flag.
     pub fn read(self, event: &Value, installed_version: Option<&str>) -> Result<Event, Denial> {
         let (adapter, envelope) = (self.adapter(), Envelope(event));
         let sender = self.sender(event);

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::envelope::{Directory, Envelope, decoded};
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout};
 use super::reply::Answers;
 use super::{Adapter, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
@@ -20,6 +22,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(55),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "muse",
+project_file: Some(".muse/hooks.json"),
+user_file: None,
+shared_files: &[],
+syntax: Syntax::STRICT,
+layout: Layout::Grouped,
+pre: "PreToolUse",
+post: &["PostToolUse"],
+timeout: Timeout::seconds(None),
+fail_closed: None,
+activation: Some("Start Muse at the top of a checkout, and install again after adding a worktree"),
+sessions: Sessions::Directory,
+},
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::envelope::Directory;
 use super::input::Input;
+use super::install::Syntax;
+use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
 use super::reply::Answers;
 use super::{Adapter, admit_all, claude_code, outcome};
 use crate::engine::call::{Action, Dialect, Reach};
@@ -24,6 +26,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
     default_wait: Duration::from_secs(55),
     assumed_cap: None,
     max_cap: None,
+    setup: Setup {
+program: "qwen",
+project_file: None,
+user_file: Some(UserFile { variable: Some("QWEN_HOME"), folder: ".qwen", name: "settings.json" }),
+shared_files: &[".qwen/settings.json"],
+syntax: Syntax::Json { comments: true, byte_order_mark: true },
+layout: Layout::Grouped,
+pre: "PreToolUse",
+post: &["PostToolUse", "PostToolUseFailure"],
+timeout: Timeout { key: "timeout", unit: Unit::BySize, default: Some(Duration::from_secs(60)) },
+fail_closed: None,
+activation: None,
+sessions: Sessions::Directory,
+},
 };
 
 #[rustfmt::skip]

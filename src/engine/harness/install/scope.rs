@@ -1,0 +1,97 @@
+//! Which calls a registered hook answers for.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Site;
+use super::setup::Sessions;
+use crate::engine::harness::Harness;
+use crate::engine::harness::envelope::Envelope;
+
+impl Harness {
+    /// Whether the hook should answer [`Verdict::Pass`] without opening its store.
+    ///
+    /// It does when the event comes from another harness that has a hook of its own for this store,
+    /// so that no call is asked about twice. With `--project-only` it also does when the session
+    /// is in some other project. `directory` is the hook's own working directory.
+    ///
+    /// [`Verdict::Pass`]: crate::engine::verdict::Verdict::Pass
+    pub fn stands_aside(
+        self,
+        event: &Value,
+        site: &Site,
+        project_only: bool,
+        directory: &Path,
+    ) -> bool {
+        let sender = self.sender(event);
+        (project_only && sender.is_elsewhere(event, site, directory))
+            || (sender != self && sender.is_pinned(site))
+    }
+
+    /// What the event says can bring a call into the project, and never takes one out.
+    fn is_elsewhere(self, event: &Value, site: &Site, directory: &Path) -> bool {
+        let start = match self.adapter().setup.sessions {
+            Sessions::Directory => Some(directory.into()),
+            Sessions::Variable(name) => (site.variable)(name),
+            Sessions::Everywhere => None,
+        };
+        let Some(start) = start.and_then(|start| start.canonicalize().ok()) else {
+            return false;
+        };
+        if !site.root.exists() {
+            // The project may have moved here, and must not lose its gate by that.
+            let moved = start
+                .ancestors()
+                .find(|folder| folder.join(".approval/log").is_dir());
+            return moved.is_none_or(|root| self.is_pinned(&Site { root, ..*site }));
+        }
+        let stated = Envelope(event).directories();
+        let mut places = vec![start];
+        places.extend(stated.filter_map(|stated| Path::new(stated).canonicalize().ok()));
+        let holds = |checkout: &PathBuf| places.iter().any(|place| place.starts_with(checkout));
+        !checkouts(site.root).iter().any(holds)
+    }
+
+    /// Whether this harness's own settings send its calls to this store.
+    fn is_pinned(self, site: &Site) -> bool {
+        let pre_hooks = self.inspect(site).pre_hooks;
+        pre_hooks.iter().any(|hook| hook.is_pinned_to(site.root))
+    }
+}
+
+/// `root`, and the same folder in each linked worktree of its repository.
+///
+/// The list is the repository's own, so a worktree cannot leave it by editing its `.git` file.
+pub(super) fn checkouts(root: &Path) -> Vec<PathBuf> {
+    let root = root.canonicalize().unwrap_or_else(|_| root.into());
+    let mut checkouts = linked_worktrees(&root).unwrap_or_default();
+    checkouts.retain(|checkout| *checkout != root);
+    checkouts.insert(0, root);
+    checkouts
+}
+
+fn linked_worktrees(root: &Path) -> Option<Vec<PathBuf>> {
+    let top = root
+        .ancestors()
+        .find(|folder| folder.join(".git").exists())?;
+    let pointer = |folder: &Path, name: &str| {
+        let text = fs::read_to_string(folder.join(name)).ok()?;
+        Some(
+            folder.join(
+                text.trim_start_matches("gitdir: ")
+                    .trim_end_matches(['\r', '\n']),
+            ),
+        )
+    };
+    let git = pointer(top, ".git").unwrap_or_else(|| top.join(".git"));
+    let common = pointer(&git, "commondir").unwrap_or(git);
+    let inside = root.strip_prefix(top).ok()?;
+    let entries = fs::read_dir(common.join("worktrees")).ok()?.flatten();
+    let checkout = |entry: fs::DirEntry| {
+        let link = pointer(&entry.path(), "gitdir")?;
+        link.parent()?.join(inside).canonicalize().ok()
+    };
+    Some(entries.filter_map(checkout).collect())
+}
