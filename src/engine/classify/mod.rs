@@ -1,5 +1,14 @@
 //! Works out what a tool call would do, as a list of findings.
 
+#[expect(dead_code, reason = "the path rules read the lists")]
+mod names;
+mod plain_run;
+mod sitter;
+#[expect(dead_code, reason = "the shell walk reads the tree")]
+mod syntax;
+#[expect(dead_code, reason = "the shell walk reads the values")]
+mod value;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,6 +18,13 @@ use serde::{Deserialize, Serialize};
 use super::call::{Action, ToolCall};
 use super::class::Class;
 use super::verdict::Denial;
+
+pub use names::{guarded_paths, home_credentials, is_credential_name, is_secret_variable};
+pub use plain_run::is_plain_run;
+pub use syntax::{Token, highlight};
+
+/// The longest command that is read, in bytes.
+const MAX_COMMAND: usize = 1 << 20;
 
 /// Where a call is judged.
 #[derive(Clone, Copy)]
