@@ -1,1 +1,3 @@
 //! End-to-end tests: the real binary, in scratch projects, with a cleared environment.
+
+mod harness;

@@ -1,5 +1,6 @@
 //! Each harness's dialect: its events in, its verdicts out.
 
+pub mod bridge;
 mod envelope;
 mod input;
 pub mod install;
