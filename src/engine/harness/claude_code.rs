@@ -31,22 +31,32 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_secs(55),
+    max_wait: None,
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "claude",
-project_file: Some(".claude/settings.local.json"),
-user_file: Some(UserFile { variable: Some("CLAUDE_CONFIG_DIR"), folder: ".claude", name: "settings.json" }),
-shared_files: &[".claude/settings.json"],
-syntax: Syntax::Json { comments: false, byte_order_mark: true },
-layout: Layout::Grouped,
-pre: "PreToolUse",
-post: &["PostToolUse", "PostToolUseFailure"],
-timeout: Timeout::seconds(Some(Duration::from_secs(600))),
-fail_closed: Some(("onFailure", || "block".into())),
-activation: None,
-sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
-},
+        program: "claude",
+        shell_tool: "Bash",
+        project_file: Some(".claude/settings.local.json"),
+        user_file: Some(UserFile {
+            variable: Some("CLAUDE_CONFIG_DIR"),
+            folder: ".claude",
+            name: "settings.json",
+        }),
+        shared_files: &[".claude/settings.json"],
+        syntax: Syntax::Json {
+            comments: false,
+            byte_order_mark: true,
+        },
+        layout: Layout::Grouped,
+        pre: "PreToolUse",
+        post: &["PostToolUse", "PostToolUseFailure"],
+        timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+        fail_closed: Some(("onFailure", || "block".into())),
+        noisy_shell: false,
+        activation: None,
+        sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
+    },
 };
 
 /// Tools that touch nothing, or whose effects are tool calls that fire the hook themselves.
@@ -136,7 +146,9 @@ fn known_keys(tool: &str) -> Option<&'static [&'static str]> {
 }
 
 fn outcome(event: &Envelope) -> Option<Outcome> {
-    let first_line = event.text(&["/error"]).and_then(|error| error.lines().next());
+    let first_line = event
+        .text(&["/error"])
+        .and_then(|error| error.lines().next());
     let exit_code = first_line.and_then(|line| line.strip_prefix("Exit code ")?.parse().ok());
     outcome::reported(event, exit_code)
 }

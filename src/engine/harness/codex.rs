@@ -30,22 +30,31 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_mins(9),
+    max_wait: None,
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "codex",
-project_file: None,
-user_file: Some(UserFile { variable: Some("CODEX_HOME"), folder: ".codex", name: "hooks.json" }),
-shared_files: &[".codex/hooks.json"],
-syntax: Syntax::STRICT,
-layout: Layout::Grouped,
-pre: "PreToolUse",
-post: &["PostToolUse"],
-timeout: Timeout::seconds(Some(Duration::from_secs(600))),
-fail_closed: Some(("onFailure", || "block".into())),
-activation: Some("Start Codex and trust the new hooks under /hooks. Until then it skips them silently"),
-sessions: Sessions::Directory,
-},
+        program: "codex",
+        shell_tool: "Bash",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("CODEX_HOME"),
+            folder: ".codex",
+            name: "hooks.json",
+        }),
+        shared_files: &[".codex/hooks.json"],
+        syntax: Syntax::STRICT,
+        layout: Layout::Grouped,
+        pre: "PreToolUse",
+        post: &["PostToolUse"],
+        timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+        fail_closed: Some(("onFailure", || "block".into())),
+        noisy_shell: true,
+        activation: Some(
+            "Start Codex and trust the new hooks under /hooks. Until then it skips them silently",
+        ),
+        sessions: Sessions::Directory,
+    },
 };
 
 /// The first version seen to put a call's own directory in `cwd`.
@@ -81,7 +90,7 @@ fn admit(event: &Envelope, call: &ToolCall, installed: Option<&str>) -> Result<(
     } else if is_shell && !installed.is_some_and(reports_directory) {
         let [major, minor, patch] = REPORTS_DIRECTORY;
         format!(
-            "Codex before {major}.{minor}.{patch} hides the directory that a command runs in, and the hook is installed for {}. Ask a person to update Codex and run `approval install codex`, or to use `approval codex bridge`",
+            "Codex before {major}.{minor}.{patch} hides the directory that a command runs in, and the hook is installed for {}. Ask a person to update Codex and run `approval install codex`, or to uninstall the hook and use `approval codex bridge`",
             installed.unwrap_or("no stated version"),
         )
     } else if is_shell && !call.cwd.starts_with('/') {

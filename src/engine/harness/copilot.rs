@@ -29,22 +29,40 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_secs(25),
+    max_wait: None,
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "copilot",
-project_file: None,
-user_file: Some(UserFile { variable: Some("COPILOT_HOME"), folder: ".copilot", name: "hooks/approval.json" }),
-shared_files: &[".github/hooks/approval.json", ".github/hooks/hooks.json", ".github/copilot/settings.json", ".github/copilot/settings.local.json"],
-syntax: Syntax::STRICT,
-layout: Layout::Versioned { command_key: "bash" },
-pre: "preToolUse",
-post: &["postToolUse", "postToolUseFailure"],
-timeout: Timeout { key: "timeoutSec", unit: Unit::Seconds, default: Some(Duration::from_secs(30)) },
-fail_closed: None,
-activation: None,
-sessions: Sessions::Directory,
-},
+        program: "copilot",
+        shell_tool: "bash",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("COPILOT_HOME"),
+            folder: ".copilot",
+            name: "hooks/approval.json",
+        }),
+        shared_files: &[
+            ".github/hooks/approval.json",
+            ".github/hooks/hooks.json",
+            ".github/copilot/settings.json",
+            ".github/copilot/settings.local.json",
+        ],
+        syntax: Syntax::STRICT,
+        layout: Layout::Versioned {
+            command_key: "bash",
+        },
+        pre: "preToolUse",
+        post: &["postToolUse", "postToolUseFailure"],
+        timeout: Timeout {
+            key: "timeoutSec",
+            unit: Unit::Seconds,
+            default: Some(Duration::from_secs(30)),
+        },
+        fail_closed: None,
+        noisy_shell: false,
+        activation: None,
+        sessions: Sessions::Directory,
+    },
 };
 
 #[rustfmt::skip]

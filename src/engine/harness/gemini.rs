@@ -29,22 +29,36 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_secs(55),
+    max_wait: None,
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "gemini",
-project_file: None,
-user_file: Some(UserFile { variable: Some("GEMINI_CLI_HOME"), folder: "", name: ".gemini/settings.json" }),
-shared_files: &[".gemini/settings.json"],
-syntax: Syntax::Json { comments: true, byte_order_mark: false },
-layout: Layout::Grouped,
-pre: "BeforeTool",
-post: &["AfterTool"],
-timeout: Timeout { key: "timeout", unit: Unit::Milliseconds, default: Some(Duration::from_secs(60)) },
-fail_closed: None,
-activation: None,
-sessions: Sessions::Directory,
-},
+        program: "gemini",
+        shell_tool: "run_shell_command",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("GEMINI_CLI_HOME"),
+            folder: "",
+            name: ".gemini/settings.json",
+        }),
+        shared_files: &[".gemini/settings.json"],
+        syntax: Syntax::Json {
+            comments: true,
+            byte_order_mark: false,
+        },
+        layout: Layout::Grouped,
+        pre: "BeforeTool",
+        post: &["AfterTool"],
+        timeout: Timeout {
+            key: "timeout",
+            unit: Unit::Milliseconds,
+            default: Some(Duration::from_secs(60)),
+        },
+        fail_closed: None,
+        noisy_shell: true,
+        activation: None,
+        sessions: Sessions::Directory,
+    },
 };
 
 #[rustfmt::skip]
@@ -79,7 +93,9 @@ fn action(input: &Input) -> Result<Action, Denial> {
 /// Gemini takes each word of the prompt that holds `://` as a URL.
 fn fetch(input: &Input) -> Result<Action, Denial> {
     let prompt = input.optional("prompt")?.unwrap_or_default();
-    let named = prompt.split_whitespace().filter(|word| word.contains("://"));
+    let named = prompt
+        .split_whitespace()
+        .filter(|word| word.contains("://"));
     let mut urls = input.list(&["url"])?;
     urls.extend(named.map(str::to_owned));
     Ok(if urls.is_empty() {
@@ -92,7 +108,10 @@ fn fetch(input: &Input) -> Result<Action, Denial> {
 /// Gemini lays the new input over the old one, so a rewrite cannot remove a key.
 fn rewrite(event: &Envelope, _: &str, input: &Value) -> Option<Value> {
     let original = event.input();
-    let keeps_keys = original.as_object()?.keys().all(|key| input.get(key).is_some());
+    let keeps_keys = original
+        .as_object()?
+        .keys()
+        .all(|key| input.get(key).is_some());
     let output = json!({ "hookEventName": "BeforeTool", "tool_input": input });
     keeps_keys.then(|| json!({ "decision": "allow", "hookSpecificOutput": output }))
 }

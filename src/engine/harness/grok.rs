@@ -29,27 +29,40 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_secs(3),
+    max_wait: None,
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "grok",
-project_file: None,
-user_file: Some(UserFile { variable: Some("GROK_HOME"), folder: ".grok", name: "hooks/approval.json" }),
-shared_files: &[".grok/hooks/approval.json"],
-syntax: Syntax::STRICT,
-layout: Layout::Grouped,
-pre: "PreToolUse",
-post: &["PostToolUse", "PostToolUseFailure"],
-timeout: Timeout::seconds(Some(Duration::from_secs(5))),
-fail_closed: None,
-activation: None,
-sessions: Sessions::Variable("GROK_WORKSPACE_ROOT"),
-},
+        program: "grok",
+        shell_tool: "run_terminal_command",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("GROK_HOME"),
+            folder: ".grok",
+            name: "hooks/approval.json",
+        }),
+        shared_files: &[".grok/hooks/approval.json"],
+        syntax: Syntax::STRICT,
+        layout: Layout::Grouped,
+        pre: "PreToolUse",
+        post: &["PostToolUse", "PostToolUseFailure"],
+        timeout: Timeout::seconds(Some(Duration::from_secs(5))),
+        fail_closed: None,
+        noisy_shell: false,
+        activation: None,
+        sessions: Sessions::Variable("GROK_WORKSPACE_ROOT"),
+    },
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {
     // Not every tool's key is documented, so each of these that is present is judged.
-    const PATH: &[&str] = &["file_path", "filePath", "path", "target_file", "target_directory"];
+    const PATH: &[&str] = &[
+        "file_path",
+        "filePath",
+        "path",
+        "target_file",
+        "target_directory",
+    ];
     match input.tool {
         "run_terminal_command" | "run_terminal_cmd" => input.shell(Dialect::Posix),
         "search_replace" => input.edit(PATH, "replace_all"),

@@ -29,22 +29,31 @@ pub(super) const ADAPTER: Adapter = Adapter {
         ..Answers::NESTED
     },
     default_wait: Duration::from_mins(4),
+    max_wait: None,
     assumed_cap: Some(Duration::from_secs(30)),
     max_cap: Some(Duration::from_mins(5)),
     setup: Setup {
-program: "hermes",
-project_file: None,
-user_file: Some(UserFile { variable: Some("HERMES_HOME"), folder: ".hermes", name: "config.yaml" }),
-shared_files: &[],
-syntax: Syntax::Yaml,
-layout: Layout::Hermes,
-pre: "pre_tool_call",
-post: &["post_tool_call"],
-timeout: Timeout::seconds(Some(Duration::from_secs(60))),
-fail_closed: Some(("fail_closed", || true.into())),
-activation: Some("Restart Hermes. This store gates every session of that profile, wherever it starts"),
-sessions: Sessions::Everywhere,
-},
+        program: "hermes",
+        shell_tool: "terminal",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("HERMES_HOME"),
+            folder: ".hermes",
+            name: "config.yaml",
+        }),
+        shared_files: &[],
+        syntax: Syntax::Yaml,
+        layout: Layout::Hermes,
+        pre: "pre_tool_call",
+        post: &["post_tool_call"],
+        timeout: Timeout::seconds(Some(Duration::from_secs(60))),
+        fail_closed: Some(("fail_closed", || true.into())),
+        noisy_shell: false,
+        activation: Some(
+            "Restart Hermes. This store gates every session of that profile, wherever it starts",
+        ),
+        sessions: Sessions::Everywhere,
+    },
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {
@@ -95,7 +104,9 @@ fn admit(_: &Envelope, call: &ToolCall, _: Option<&str>) -> Result<(), Denial> {
             let placed = !paths.is_empty() && paths.iter().all(|path| absolute(path));
             (placed, "`path`")
         }
-        Action::Fetch { .. } | Action::Classed(_) | Action::Unknown | Action::Inert => return Ok(()),
+        Action::Fetch { .. } | Action::Classed(_) | Action::Unknown | Action::Inert => {
+            return Ok(());
+        }
     };
     if placed {
         return Ok(());

@@ -1,11 +1,20 @@
 //! Each harness's dialect: its events in, its verdicts out.
 
 pub mod bridge;
+mod claude_code;
+mod codex;
+mod copilot;
+mod cursor;
 mod envelope;
+mod gemini;
+mod grok;
+mod hermes;
 mod input;
 pub mod install;
+mod muse;
 mod outcome;
 pub mod patch;
+mod qwen;
 mod reply;
 
 use std::fmt;
@@ -54,6 +63,7 @@ struct Adapter {
     answers: Answers,
     /// A wait that ends before the harness's default timeout does.
     default_wait: Duration,
+    max_wait: Option<Duration>,
     assumed_cap: Option<Duration>,
     max_cap: Option<Duration>,
     setup: install::setup::Setup,
@@ -61,8 +71,6 @@ struct Adapter {
 
 macro_rules! harnesses {
     ($($variant:ident $module:ident $name:literal,)*) => {
-        $(mod $module;)*
-
         /// A program that runs an agent and calls the hook.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Harness { $($variant,)* }
@@ -174,6 +182,11 @@ impl Harness {
     /// How long to wait for a person when `--timeout` is not given.
     pub fn default_wait(self) -> Duration {
         self.adapter().default_wait
+    }
+
+    /// The longest safe wait, where the harness's timeout is fixed and too short to serve as a cap.
+    pub fn max_wait(self) -> Option<Duration> {
+        self.adapter().max_wait
     }
 
     /// The name for a record's `harness` field, if the log format accepts it.

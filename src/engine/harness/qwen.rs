@@ -12,6 +12,9 @@ use crate::engine::call::{Action, Dialect, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
 
+/// Qwen runs the tool 60 s after calling a hook, whatever timeout its settings give.
+const WAIT: Duration = Duration::from_secs(50);
+
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Qwen Code",
     logged: false,
@@ -23,23 +26,39 @@ pub(super) const ADAPTER: Adapter = Adapter {
         can_interrupt: true,
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(55),
+    default_wait: WAIT,
+    max_wait: Some(WAIT),
     assumed_cap: None,
     max_cap: None,
     setup: Setup {
-program: "qwen",
-project_file: None,
-user_file: Some(UserFile { variable: Some("QWEN_HOME"), folder: ".qwen", name: "settings.json" }),
-shared_files: &[".qwen/settings.json"],
-syntax: Syntax::Json { comments: true, byte_order_mark: true },
-layout: Layout::Grouped,
-pre: "PreToolUse",
-post: &["PostToolUse", "PostToolUseFailure"],
-timeout: Timeout { key: "timeout", unit: Unit::BySize, default: Some(Duration::from_secs(60)) },
-fail_closed: None,
-activation: None,
-sessions: Sessions::Directory,
-},
+        program: "qwen",
+        shell_tool: "run_shell_command",
+        project_file: None,
+        user_file: Some(UserFile {
+            variable: Some("QWEN_HOME"),
+            folder: ".qwen",
+            name: "settings.json",
+        }),
+        shared_files: &[".qwen/settings.json"],
+        syntax: Syntax::Json {
+            comments: true,
+            byte_order_mark: true,
+        },
+        layout: Layout::Grouped,
+        pre: "PreToolUse",
+        post: &["PostToolUse", "PostToolUseFailure"],
+        timeout: Timeout {
+            key: "timeout",
+            unit: Unit::BySize,
+            default: Some(Duration::from_secs(60)),
+        },
+        fail_closed: None,
+        noisy_shell: true,
+        activation: Some(
+            "Qwen Code lets a call wait for 50 s. After that the agent has to retry it",
+        ),
+        sessions: Sessions::Directory,
+    },
 };
 
 #[rustfmt::skip]

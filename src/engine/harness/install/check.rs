@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::command::is_guarded;
-use super::plan::{HERMES_CONSENTS, HERMES_DISPATCH, MARGIN};
+use super::command::{EXIT_ON_DENY, is_guarded};
+use super::consent;
+use super::handler::MARGIN;
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
-use super::{Error, Registration, Site, Syntax};
+use super::{Error, Registration, Site};
 use crate::engine::harness::Harness;
 
 /// Settings that turn hooks off, with the value that does.
@@ -56,9 +57,8 @@ impl Harness {
             match Settings::load(file.clone(), setup.syntax) {
                 Ok(settings) => found.take(&settings, site),
                 Err(error) => {
-                    let mark = format!(" hook {self}");
-                    let text = std::fs::read(file).unwrap_or_default();
-                    found.is_installed |= String::from_utf8_lossy(&text).contains(&mark);
+                    let text = std::fs::read_to_string(file).unwrap_or_default();
+                    found.is_installed |= text.contains(&format!(" hook {self}"));
                     found.fault(error.to_string(), "Repair the file");
                 }
             }
@@ -81,11 +81,15 @@ impl Inspection {
         let (harness, file) = (self.harness, settings.file.clone());
         let setup = &harness.adapter().setup;
         let mut hooks = settings.registrations(harness, site);
-        hooks.retain(|hook| {
-            harness.in_project(hook, site)
-                || hook.is_pinned_to(site.root)
-                || !hook.command.is_project_only()
-        });
+        let is_foreign = |hook: &mut Registration| {
+            !harness.in_project(hook, site) && hook.project().is_some_and(|root| root != site.root)
+        };
+        for foreign in hooks
+            .extract_if(.., is_foreign)
+            .filter(|hook| hook.event == setup.pre)
+        {
+            self.check_foreign(&foreign);
+        }
         if setup.sessions == Sessions::Everywhere {
             // The one hook may answer to another project's store, and is then none of ours.
             hooks.retain(|hook| {
@@ -122,7 +126,9 @@ impl Inspection {
             );
         }
         if setup.layout == Layout::Hermes {
-            self.check_hermes(settings, &hooks);
+            for problem in consent::problems(settings, &hooks) {
+                self.reinstall(problem);
+            }
         }
         for hook in hooks {
             // Claude Code runs identical handlers from different files once.
@@ -142,38 +148,18 @@ impl Inspection {
         }
     }
 
-    fn check_hermes(&mut self, config: &Settings, hooks: &[Registration]) {
-        let consents = Settings::load(config.file.with_file_name(HERMES_CONSENTS), Syntax::STRICT);
-        let approvals = consents
-            .ok()
-            .and_then(|file| file.value.get("approvals")?.as_array().cloned());
-        let has_consent = |hook: &Registration| {
-            let says = |approval: &Value, key, text: &str| {
-                approval.get(key).is_some_and(|value| value == text)
-            };
-            let mut approvals = approvals.iter().flatten();
-            approvals.any(|approval| {
-                says(approval, "event", &hook.event) && says(approval, "command", &hook.line)
-            })
+    /// Another project's hook runs here too, and blocks every call if it cannot.
+    fn check_foreign(&mut self, hook: &Registration) {
+        let Some(root) = hook.project().filter(|_| hook.is_missing()) else {
+            return;
         };
-        if config.value.get("hooks_auto_accept") != Some(&json!(true))
-            && !hooks.iter().all(has_consent)
-        {
-            self.reinstall(
-                "Hermes has no consent to run the hook, and skips it when nobody is there to ask"
-                    .into(),
-            );
-        }
-        let dispatch = config
-            .value
-            .pointer(&format!("/{}", HERMES_DISPATCH.join("/")));
-        let dispatch = dispatch.and_then(Value::as_u64).map(Duration::from_secs);
-        if !hooks.is_empty() && dispatch < self.harness.max_cap() {
-            self.reinstall(format!(
-                "`{}` ends the wait for a person early",
-                HERMES_DISPATCH.join(".")
-            ));
-        }
+        let (harness, program, project) = (self.harness, &hook.command.program, root.display());
+        let fix = if root.exists() {
+            format!("Run `approval install {harness}` in {project}")
+        } else {
+            format!("Run `approval uninstall {harness}`, then `approval install {harness}`")
+        };
+        self.fault(format!("the hook for {project} runs {program}, which is missing, so it blocks calls in every project"), fix);
     }
 
     /// Every fault. `duration` reads the value of a flag such as `--timeout`.
@@ -227,7 +213,9 @@ impl Inspection {
             .command
             .flag("--dir")
             .filter(|dir| dir.starts_with('/'));
-        if let Some(matcher) = hook
+        if hook.is_missing() {
+            Some(format!("runs {}, which is missing", hook.command.program))
+        } else if let Some(matcher) = hook
             .matcher
             .as_deref()
             .filter(|text| !["", "*", ".*"].contains(text))
@@ -237,6 +225,8 @@ impl Inspection {
             Some(format!("does not hold every call, because of `{key}`"))
         } else if let Some(dir) = dir.filter(|dir| site.root != Path::new(dir)) {
             Some(format!("answers to another store, {dir}"))
+        } else if self.harness.adapter().setup.noisy_shell && !hook.command.has(EXIT_ON_DENY) {
+            Some("lets a denied call run if the shell's start-up file prints anything".into())
         } else {
             (!fails_closed).then(|| "lets a call run if it crashes or is missing".into())
         }
@@ -253,6 +243,7 @@ impl Inspection {
         let flag = |name| hook.command.flag(name).and_then(duration);
         let cap = flag("--harness-cap").or(harness.assumed_cap()).map(ceiling);
         let wait = flag("--timeout").unwrap_or(harness.default_wait());
+        let wait = wait.min(harness.max_wait().unwrap_or(wait));
         let wait = cap.map_or(wait, |cap| wait.min(cap.saturating_sub(MARGIN)));
         let timeout = harness
             .adapter()

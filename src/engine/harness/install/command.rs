@@ -8,6 +8,8 @@ use crate::engine::verdict::{Code, Denial, Verdict};
 
 /// Limits a hook in the user's settings to sessions in its own project.
 pub(super) const PROJECT_ONLY: &str = "--project-only";
+/// Makes a denial exit with code 2, which holds whatever else is on stdout.
+pub(super) const EXIT_ON_DENY: &str = "--exit-on-deny";
 
 /// `approval hook HARNESS` and its flags, without the wrapper around it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,8 +49,8 @@ impl HookCommand {
         None
     }
 
-    pub fn is_project_only(&self) -> bool {
-        self.flags.iter().any(|flag| flag == PROJECT_ONLY)
+    pub(super) fn has(&self, switch: &str) -> bool {
+        self.flags.iter().any(|flag| flag == switch)
     }
 
     pub(super) fn push(&mut self, name: &str, value: impl Into<String>) {
@@ -81,8 +83,9 @@ fn wrapper(harness: Harness) -> (String, String) {
         "the gate did not answer. Ask a person to run approval doctor",
     );
     if harness.adapter().setup.layout != Layout::Hermes {
+        // Code 2 is a denial, which has given its own reason.
         let echo = format!(
-            " || {{ echo {} >&2; exit 2; }}",
+            " || {{ [ $? = 2 ] || echo {} >&2; exit 2; }}",
             quote(&failure.to_string())
         );
         return (String::new(), echo);

@@ -6,8 +6,12 @@
 
 mod check;
 mod command;
+mod consent;
 mod document;
+mod edit;
+mod handler;
 mod plan;
+mod probe;
 mod scope;
 mod settings;
 pub(super) mod setup;
@@ -17,8 +21,10 @@ use std::path::{Path, PathBuf};
 
 pub use check::{Fault, Inspection};
 pub use command::HookCommand;
-pub use document::Syntax;
-pub use plan::{Edit, Plan};
+pub(super) use document::Syntax;
+pub use edit::Edit;
+pub use plan::Plan;
+pub use probe::Probe;
 pub use settings::Registration;
 
 use super::Harness;

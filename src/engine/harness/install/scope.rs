@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Site;
 use super::setup::Sessions;
+use super::{Registration, Site};
 use crate::engine::harness::Harness;
 use crate::engine::harness::envelope::Envelope;
 
@@ -55,9 +55,13 @@ impl Harness {
     }
 
     /// Whether this harness's own settings send its calls to this store.
+    ///
+    /// A team's files do not count, since the harness may not have been told to trust them.
     fn is_pinned(self, site: &Site) -> bool {
-        let pre_hooks = self.inspect(site).pre_hooks;
-        pre_hooks.iter().any(|hook| hook.is_pinned_to(site.root))
+        let (pre_hooks, own_files) = (self.inspect(site).pre_hooks, self.own_files(site));
+        let is_pinned =
+            |hook: &Registration| own_files.contains(&hook.file) && hook.is_pinned_to(site.root);
+        pre_hooks.iter().any(is_pinned)
     }
 }
 

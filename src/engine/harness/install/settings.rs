@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use serde_json::{Map, Value, json};
 
+use super::command::PROJECT_ONLY;
 use super::setup::Layout;
 use super::{Edit, Error, HookCommand, Site, Syntax};
 use crate::engine::harness::Harness;
@@ -34,6 +35,18 @@ impl Registration {
         self.command
             .flag("--dir")
             .is_some_and(|dir| root == Path::new(dir))
+    }
+
+    /// The one project that a hook in the user's settings answers for.
+    pub(super) fn project(&self) -> Option<&Path> {
+        let dir = self.command.flag("--dir").map(Path::new);
+        dir.filter(|_| self.command.has(PROJECT_ONLY))
+    }
+
+    /// Whether the program is named by a path, at which there is nothing.
+    pub(super) fn is_missing(&self) -> bool {
+        let program = Path::new(&self.command.program);
+        program.is_absolute() && !program.exists()
     }
 }
 

@@ -9,6 +9,7 @@ use super::Syntax;
 pub struct Setup {
     /// The harness's executable.
     pub program: &'static str,
+    pub shell_tool: &'static str,
     /// The file in the project that the hook goes in.
     pub project_file: Option<&'static str>,
     /// The user's file. The hook goes there when the project's is shared or does not reach.
@@ -22,6 +23,9 @@ pub struct Setup {
     pub timeout: Timeout,
     /// The key and value that make the harness block a call when its hook fails.
     pub fail_closed: Option<Switch>,
+    /// Whether hooks run in a shell that may read a start-up file. Anything that such a file prints
+    /// hides a JSON denial from the harness, and the call runs.
+    pub noisy_shell: bool,
     /// What a person has to do before the harness runs the hook.
     pub activation: Option<&'static str>,
     pub sessions: Sessions,
@@ -83,6 +87,7 @@ impl Timeout {
     pub fn number(&self, timeout: Duration) -> u64 {
         match self.unit {
             Unit::Seconds => timeout.as_secs(),
+            Unit::BySize if timeout.as_secs() < 1000 => timeout.as_secs(),
             Unit::Milliseconds | Unit::BySize => timeout.as_secs() * 1000,
         }
     }

@@ -99,3 +99,6 @@ fn align<'a>(present: &[Value], wanted: &'a [Value]) -> (Vec<Option<&'a Value>>,
     let fates = present.iter().map(fate).collect();
     (fates, rest)
 }
+
+#[cfg(test)]
+mod tests;

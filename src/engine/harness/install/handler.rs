@@ -1,0 +1,108 @@
+//! The entries in a harness's settings that run the hook.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::command::{EXIT_ON_DENY, PROJECT_ONLY};
+use super::{Error, HookCommand, Site};
+use crate::engine::harness::{Harness, reply::with};
+
+/// The harness's timeout: an hour for a person, and a margin to deny in.
+const CAP: Duration = Duration::from_mins(61);
+/// What a hook keeps between the end of its wait and the harness's timeout.
+pub(super) const MARGIN: Duration = Duration::from_mins(1);
+/// Flags that a person may have added to the hook, which installing again keeps.
+const KEPT_FLAGS: &[&str] = &[
+    "--as",
+    "--controller",
+    "--interval",
+    "--retry-grace",
+    "--policy",
+    "--log",
+];
+
+/// Each event, and its handler.
+pub(super) type Handlers = Vec<(&'static str, Value)>;
+
+/// How a hook finds the program and the store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pin {
+    Absolute,
+    /// As `Absolute`, in a file that every project loads.
+    ProjectOnly,
+    /// Through `PATH` and the working directory, in a file that a team commits.
+    Portable,
+}
+
+impl Pin {
+    fn command(self, site: &Site) -> Result<HookCommand, Error> {
+        let text = |path: &Path| {
+            path.to_str()
+                .map(String::from)
+                .ok_or_else(|| Error::NotText(path.into()))
+        };
+        let (program, mut flags) = match self {
+            Self::Portable => ("approval".into(), Vec::new()),
+            Self::Absolute | Self::ProjectOnly => {
+                (text(site.binary)?, vec!["--dir".into(), text(site.root)?])
+            }
+        };
+        flags.extend((self == Self::ProjectOnly).then(|| PROJECT_ONLY.into()));
+        Ok(HookCommand { program, flags })
+    }
+}
+
+impl Harness {
+    /// The handlers that take the place of the `present` hook.
+    pub(super) fn handlers(
+        self,
+        site: &Site,
+        pin: Pin,
+        version: Option<&str>,
+        present: Option<&HookCommand>,
+    ) -> Result<Handlers, Error> {
+        let setup = &self.adapter().setup;
+        let mut command = pin.command(site)?;
+        for name in KEPT_FLAGS {
+            if let Some(value) = present.and_then(|present| present.flag(name)) {
+                command.push(name, value);
+            }
+        }
+        let handler = |line| {
+            with(
+                json!({ "type": "command" }),
+                setup.layout.command_key(),
+                line,
+            )
+        };
+        let post = handler(command.line(self));
+
+        let cap = if let Some(wait) = self.max_wait() {
+            command.push("--timeout", format!("{}s", wait.as_secs()));
+            wait + MARGIN
+        } else {
+            let cap = self.max_cap().unwrap_or(CAP);
+            command.push("--timeout", format!("{}m", (cap - MARGIN).as_secs() / 60));
+            command.push("--harness-cap", format!("{}m", cap.as_secs() / 60));
+            cap
+        };
+        if let Some(version) = version.or_else(|| present?.flag("--harness-version")) {
+            command.push("--harness-version", version);
+        }
+        command
+            .flags
+            .extend(setup.noisy_shell.then(|| EXIT_ON_DENY.into()));
+        let mut pre = with(
+            handler(command.guarded_line(self)),
+            setup.timeout.key,
+            setup.timeout.number(cap),
+        );
+        if let Some((key, value)) = setup.fail_closed {
+            pre = with(pre, key, value());
+        }
+        let posts = setup.post.iter().map(|event| (*event, post.clone()));
+        Ok([(setup.pre, pre)].into_iter().chain(posts).collect())
+    }
+}

@@ -1,0 +1,65 @@
+//! A call that every policy denies at once, for proving that a registered hook works.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Registration;
+use super::setup::{Layout, Sessions};
+use crate::engine::harness::{Harness, reply::with};
+
+/// A verb that is a person's, whatever the policy says. So no approver is asked.
+const COMMAND: &str = "approval grant doctor-probe";
+
+/// How the harness would run a hook for a session in the project's root.
+pub struct Probe {
+    pub arguments: Vec<String>,
+    /// The environment variable that would hold the root.
+    pub root_variable: Option<&'static str>,
+    pub event: Value,
+}
+
+impl Harness {
+    /// `id` has to differ from probe to probe.
+    pub fn probe(self, hook: &Registration, root: &Path, id: &str) -> Probe {
+        let (adapter, root) = (self.adapter(), root.to_string_lossy());
+        let mut input = json!({ "command": COMMAND });
+        if let Some(directory) = adapter.directory {
+            input = with(input, directory.key(), &*root);
+        }
+        Probe {
+            arguments: match adapter.setup.layout {
+                Layout::Hermes => shlex::split(&hook.line).unwrap_or_default(),
+                Layout::Grouped | Layout::Versioned { .. } => {
+                    vec!["/bin/sh".into(), "-c".into(), hook.line.clone()]
+                }
+            },
+            root_variable: match adapter.setup.sessions {
+                Sessions::Variable(name) => Some(name),
+                Sessions::Directory | Sessions::Everywhere => None,
+            },
+            event: json!({
+                "hook_event_name": adapter.setup.pre,
+                "session_id": "approval-doctor",
+                "tool_use_id": id,
+                "model": "none",
+                "cwd": root,
+                "tool_name": adapter.setup.shell_tool,
+                "tool_input": input,
+            }),
+        }
+    }
+
+    /// The reason in what a hook printed, if that is exactly this harness's denial.
+    pub fn denial_in(self, stdout: &[u8]) -> Option<String> {
+        let body: Value = serde_json::from_slice(stdout).ok()?;
+        let fields = body
+            .get("hookSpecificOutput")
+            .unwrap_or(&body)
+            .as_object()?;
+        let mut texts = fields.values().filter_map(Value::as_str);
+        texts
+            .find(|text| (self.adapter().answers.deny)(text) == body)
+            .map(String::from)
+    }
+}

@@ -1,0 +1,3 @@
+//! `approval codex bridge`, against scripted servers.
+
+mod protocol;
