@@ -1,4 +1,5 @@
 //! End-to-end tests: the real binary, in scratch projects, with a cleared environment.
+#![cfg(test)]
 
 mod bridge;
 mod harness;
