@@ -1,7 +1,20 @@
 //! The gate itself. Nothing here prints or reads the environment or the clock: those are passed in.
 
+pub mod actor;
 pub mod call;
 pub mod class;
 pub mod classify;
+pub mod digest;
+pub mod files;
+pub mod gate;
 pub mod harness;
+pub mod json;
+pub mod log;
+pub mod mask;
+pub mod money;
+pub mod policy;
+pub mod shown;
+pub mod state;
+pub mod store;
+pub mod time;
 pub mod verdict;

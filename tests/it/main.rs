@@ -3,3 +3,5 @@
 
 mod bridge;
 mod harness;
+mod questions;
+mod support;

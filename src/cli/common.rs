@@ -1,0 +1,140 @@
+//! The flags that verbs share: which store, and which person.
+
+use std::path::{self, Path, PathBuf};
+use std::{env, io};
+
+use super::failure::Failure;
+use super::machine::{self, variable};
+use crate::engine::actor::Actor;
+use crate::engine::gate::{Gate, Person};
+use crate::engine::harness::AGENT_MARKERS;
+use crate::engine::store::{Location, Store, find_root};
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct Common {
+    /// The project [default: the nearest folder with a store, from here upwards]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FOLDER",
+        help_heading = "Common options"
+    )]
+    pub dir: Option<PathBuf>,
+    /// The policy file [default: APPROVAL.md in the project]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        help_heading = "Common options"
+    )]
+    pub policy: Option<PathBuf>,
+    /// The log [default: .approval/log/events.jsonl in the project]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        help_heading = "Common options"
+    )]
+    pub log: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Common options")]
+    pub json: bool,
+}
+
+impl Common {
+    pub fn gate(&self) -> Result<Gate, Failure> {
+        self.gate_found_by(find_root)
+    }
+
+    /// `find` gives the root from the working directory, when `--dir` does not.
+    pub fn gate_found_by(&self, find: fn(&Path) -> PathBuf) -> Result<Gate, Failure> {
+        let root = match &self.dir {
+            Some(dir) => resolved(dir)?,
+            None => find(&env::current_dir()?),
+        };
+        // The file itself may be a link, and the store is where its name is.
+        let file =
+            |path: &PathBuf| -> io::Result<_> {
+                let path = path::absolute(path)?;
+                Ok(resolved(path.parent().unwrap_or(&path))?
+                    .join(path.file_name().unwrap_or_default()))
+            };
+        let usual = Location::at(root);
+        let location = Location {
+            policy: self
+                .policy
+                .as_ref()
+                .map(file)
+                .transpose()?
+                .unwrap_or(usual.policy),
+            log: self
+                .log
+                .as_ref()
+                .map(file)
+                .transpose()?
+                .unwrap_or(usual.log),
+            root: usual.root,
+        };
+        Ok(Gate {
+            store: Store::new(location, machine::registry()?),
+            host: machine::host()?,
+        })
+    }
+}
+
+/// A folder that is not there keeps its name, for the error that follows.
+fn resolved(folder: &Path) -> io::Result<PathBuf> {
+    folder.canonicalize().or_else(|_| path::absolute(folder))
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct PersonArgs {
+    /// Who you are, as human:<id> [default: APPROVAL_HUMAN, or your login name]
+    #[arg(long = "as", value_name = "ACTOR")]
+    pub actor: Option<String>,
+}
+
+impl PersonArgs {
+    /// The person who runs a person's verb.
+    pub fn person(&self) -> Result<Person, Failure> {
+        self.person_on("cli")
+    }
+
+    pub fn person_on(&self, channel: &'static str) -> Result<Person, Failure> {
+        refuse_agents()?;
+        let named = self.actor.clone().or_else(|| variable("APPROVAL_HUMAN"));
+        let login = || variable("USER").or_else(|| variable("LOGNAME"));
+        let name = named
+            .or_else(login)
+            .unwrap_or_else(|| format!("uid-{}", rustix::process::getuid().as_raw()));
+        let name = if name.contains(':') {
+            name
+        } else {
+            format!("human:{name}")
+        };
+        Ok(Person::new(parse_actor(&name)?, channel)?)
+    }
+}
+
+pub fn parse_actor(name: &str) -> Result<Actor, Failure> {
+    name.parse()
+        .map_err(|error| Failure::usage("actor-invalid", error))
+}
+
+/// Stops a person's verb in an agent's shell.
+pub fn refuse_agents() -> Result<(), Failure> {
+    match AGENT_MARKERS
+        .iter()
+        .find(|marker| variable(marker).is_some())
+    {
+        None => Ok(()),
+        Some(marker) => Err(Failure::refused(
+            "actor-not-human",
+            format!(
+                "only a person can do this, and {marker} marks this shell as an agent's. Run it in a terminal of your own"
+            ),
+        )),
+    }
+}

@@ -1,0 +1,318 @@
+//! `approval hook HARNESS`: one event in, one verdict out. Whatever goes wrong is a denial.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use serde_json::Value;
+
+use super::common::Common;
+use super::failure::{Done, Failure, USAGE};
+use super::output::note;
+use super::waiting::{Waiter, cancel_on_signals};
+use super::{classify, machine};
+use crate::engine::actor::{Actor, Role};
+use crate::engine::call::{Action, Outcome, ToolCall};
+use crate::engine::gate::{Attempt, Caller, Cap, Gate, Patience};
+use crate::engine::harness::install::Site;
+use crate::engine::harness::{Event, Harness, Reply};
+use crate::engine::json;
+use crate::engine::time::parse_duration;
+use crate::engine::verdict::{Code, Denial, Verdict};
+
+/// A harness writes its event at once. One that does not must not be left to time the hook out.
+const INPUT_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Answer a harness's tool event, read from stdin. `approval install` sets this up
+#[derive(clap::Args)]
+#[command(subcommand_negates_reqs = true, disable_help_subcommand = true)]
+#[command(
+    after_help = "Examples:\n  approval hook claude-code --timeout 9m --harness-cap 10m < event.json\n  approval hook classify -- 'npm test && git push'"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[arg(required = true, value_parser = harness_parser())]
+    harness: Option<Harness>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    Classify(classify::Args),
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+struct Options {
+    /// The agent, as agent:<id> [default: agent:HARNESS]
+    #[arg(long = "as", value_name = "ACTOR", value_parser = parse_agent)]
+    actor: Option<Actor>,
+    /// How long to wait for a person [default: a little less than the harness allows]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// How often to look at the log where file events do not work [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    interval: Option<Duration>,
+    /// How long after the wait a retry can still use the question [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    retry_grace: Option<Duration>,
+    /// The harness's own timeout for this hook. A question ends 60s before it
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    harness_cap: Option<Duration>,
+    /// The harness's version, as `approval install` found it
+    #[arg(long, value_name = "VERSION")]
+    harness_version: Option<String>,
+    /// Leave alone the sessions of other projects, for a hook in the user's own settings
+    #[arg(long)]
+    project_only: bool,
+}
+
+pub fn harness_parser() -> impl TypedValueParser<Value = Harness> {
+    PossibleValuesParser::new(Harness::ALL.iter().map(|harness| harness.name()))
+        .try_map(|name| name.parse::<Harness>())
+}
+
+pub fn parse_agent(name: &str) -> Result<Actor, String> {
+    let actor = name
+        .parse()
+        .ok()
+        .filter(|actor: &Actor| actor.is(Role::Agent));
+    actor.ok_or_else(|| "write `agent:<id>`".into())
+}
+
+/// Runs the hook if that is the verb, without building the parser of every other.
+pub fn run_if_called(arguments: impl Iterator<Item = OsString>) -> Option<ExitCode> {
+    #[derive(Parser)]
+    #[command(name = "approval hook")]
+    struct Flags {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        options: Options,
+    }
+    let mut arguments = arguments.skip(1);
+    arguments.next().filter(|verb| verb == "hook")?;
+    let name = arguments.next()?;
+    let harness: Harness = name.to_str()?.parse().ok()?;
+    match Flags::try_parse_from([name].into_iter().chain(arguments)) {
+        Ok(Flags { common, options }) => Some(answer(harness, &common, &options)),
+        Err(error) if !error.use_stderr() => None,
+        Err(error) => {
+            let error = error.to_string();
+            let cause = error
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            let denial = broken(format_args!("the hook is set up wrongly: {cause}"));
+            let reply = harness.reply(&Verdict::Deny(denial.clone()), None);
+            Some(send(&Reply {
+                stderr: format!("{denial}\n"),
+                exit_code: USAGE,
+                ..reply
+            }))
+        }
+    }
+}
+
+pub fn run(common: &Common, args: &Args) -> Done {
+    match (&args.verb, args.harness) {
+        (Some(Verb::Classify(args)), _) => classify::run(common, args),
+        (None, Some(harness)) => Ok(answer(harness, common, &args.options)),
+        (None, None) => Err(Failure::usage("usage", "name a harness")),
+    }
+}
+
+fn broken(cause: impl std::fmt::Display) -> Denial {
+    Denial::new(
+        Code::Io,
+        format!("{cause}. Ask a person to run `approval doctor`"),
+    )
+}
+
+fn answer(harness: Harness, common: &Common, options: &Options) -> ExitCode {
+    let mut event = None;
+    let verdict = without_panics(|| decide(harness, common, options, &mut event));
+    send(&harness.reply(&verdict, event.as_ref()))
+}
+
+/// Most harnesses run the tool when a hook crashes.
+fn without_panics(decide: impl FnOnce() -> Result<Verdict, Denial>) -> Verdict {
+    let decided = panic::catch_unwind(AssertUnwindSafe(decide));
+    decided
+        .unwrap_or_else(|_| Err(broken("the gate failed with an internal error")))
+        .unwrap_or_else(Verdict::Deny)
+}
+
+fn send(reply: &Reply) -> ExitCode {
+    // A harness that cannot be told why is still told no, by the exit status.
+    let _ = io::stderr().write_all(reply.stderr.as_bytes());
+    let sent = io::stdout()
+        .write_all(reply.stdout.as_bytes())
+        .and_then(|()| io::stdout().flush());
+    sent.map_or(USAGE, |()| reply.exit_code).into()
+}
+
+fn decide(
+    harness: Harness,
+    common: &Common,
+    options: &Options,
+    event: &mut Option<Value>,
+) -> Result<Verdict, Denial> {
+    let started = Instant::now();
+    let cancelled = cancel_on_signals().map_err(broken)?;
+    let bytes = read_input(&cancelled)?;
+    let event = &*event.insert(
+        json::parse(&bytes)
+            .map_err(|cause| broken(format_args!("the event cannot be read: {cause}")))?,
+    );
+    drop(bytes);
+    let gate = common.gate().map_err(|failure| broken(failure.message))?;
+    if stands_aside(harness, event, &gate, options.project_only) {
+        return Ok(Verdict::Pass);
+    }
+    let actor = options
+        .actor
+        .clone()
+        .map_or_else(|| parse_agent(&format!("agent:{harness}")), Ok)
+        .map_err(broken)?;
+    match harness.read(event, options.harness_version.as_deref())? {
+        Event::Pre(call) => {
+            let mut attempt = Attempt::new(call, options.caller(harness, actor));
+            attempt.cancelled = cancelled;
+            let interval = options
+                .interval
+                .unwrap_or(Duration::from_secs(1))
+                .max(Duration::from_millis(1));
+            Ok(Waiter {
+                started,
+                interval,
+                is_deserted: &harness_has_left,
+            }
+            .verdict(&gate, attempt))
+        }
+        Event::Post { call, outcome } => {
+            report(&gate, &call, &actor, outcome);
+            Ok(Verdict::Pass)
+        }
+        Event::Ignored => Ok(Verdict::Pass),
+    }
+}
+
+impl Options {
+    fn caller(&self, harness: Harness, actor: Actor) -> Caller {
+        let stated = self.harness_cap.map(|duration| Cap {
+            duration: duration.min(harness.max_cap().unwrap_or(duration)),
+            stated: true,
+        });
+        let patience = Patience {
+            timeout: self.timeout.unwrap_or(harness.default_wait()),
+            grace: self.retry_grace.unwrap_or(Patience::DEFAULT_GRACE),
+            cap: stated.or(harness.assumed_cap().map(|duration| Cap {
+                duration,
+                stated: false,
+            })),
+        };
+        let caller = Caller::new(actor, format!("the {harness} hook"), patience);
+        Caller {
+            harness: Some(harness),
+            harness_version: self.harness_version.clone(),
+            ..caller
+        }
+    }
+}
+
+fn stands_aside(
+    harness: Harness,
+    event: &Value,
+    Gate { store, host }: &Gate,
+    project_only: bool,
+) -> bool {
+    let (Some(home), Ok(directory)) = (&host.home, env::current_dir()) else {
+        return false;
+    };
+    let site = Site {
+        root: &store.location.root,
+        binary: &host.binary,
+        home,
+        variable: &machine::path_variable,
+    };
+    harness.stands_aside(event, &site, project_only, &directory)
+}
+
+/// The call is over, so trouble here is told and blocks nothing.
+fn report(gate: &Gate, call: &ToolCall, actor: &Actor, outcome: Option<Outcome>) {
+    match outcome.map(|outcome| gate.report(call, actor, outcome)) {
+        _ if call.action == Action::Inert => {}
+        Some(Ok(true)) => note("post-tool-reported"),
+        Some(Ok(false)) => note("post-tool-not-gated: the log has no open start for this call"),
+        Some(Err(denial)) => note(denial.to_string().replacen("hook-", "post-tool-", 1)),
+        None => note(
+            "post-tool-unreadable-outcome: the event does not say how the call ended, so nothing was recorded",
+        ),
+    }
+}
+
+/// All of stdin, or enough of it to be past the limit.
+fn read_input(cancelled: &AtomicBool) -> Result<Vec<u8>, Denial> {
+    let (stdin, started, mut bytes) = (io::stdin(), Instant::now(), Vec::new());
+    while bytes.len() <= json::MAX_EVENT_BYTES {
+        if cancelled.load(Ordering::Relaxed) {
+            return Err(Denial::new(
+                Code::Interrupted,
+                "a signal came before the event did. Make the call again",
+            ));
+        }
+        let left =
+            Timespec::try_from(INPUT_PATIENCE.saturating_sub(started.elapsed())).map_err(broken)?;
+        bytes.reserve(16 << 10);
+        let read = match poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&left)) {
+            Ok(0) => {
+                return Err(broken(
+                    "the event did not arrive on stdin, or stdin was never closed",
+                ));
+            }
+            ready => ready
+                .and_then(|_| rustix::io::read(&stdin, rustix::buffer::spare_capacity(&mut bytes))),
+        };
+        match read {
+            Ok(0) => break,
+            Ok(_) | Err(Errno::INTR | Errno::AGAIN) => {}
+            Err(cause) => return Err(broken(format_args!("stdin cannot be read: {cause}"))),
+        }
+    }
+    Ok(bytes)
+}
+
+/// A harness that died without a signal to its hook has closed the hook's stdout.
+fn harness_has_left() -> bool {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled
+            .iter()
+            .any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_denial() {
+        let reply = Harness::ClaudeCode.reply(&without_panics(|| panic!("a bug")), None);
+        let printed: Value = serde_json::from_str(&reply.stdout).unwrap();
+        assert_eq!(printed["hookSpecificOutput"]["permissionDecision"], "deny");
+        assert!(reply.stdout.contains("hook-io: "));
+    }
+}

@@ -1,0 +1,161 @@
+//! `approval init`: everything that a project needs to be gated.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
+
+use super::common::{Common, PersonArgs};
+use super::failure::{Done, Failure, SUCCESS};
+use super::hook::harness_parser;
+use super::install;
+use super::output::{counted, print_json, say};
+use super::policy::unloadable;
+use crate::engine::gate::{Gate, Person, View};
+use crate::engine::harness::Harness;
+use crate::engine::policy::Template;
+use crate::engine::store::{find_root, repository_root};
+
+/// Gate this project: write a policy, start a log, and install the hook. Overwrites nothing
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  approval init claude-code\n  approval init --template strict codex gemini"
+)]
+pub struct Args {
+    /// The harnesses to install the hook in
+    #[arg(value_name = "HARNESS", value_parser = harness_parser())]
+    harnesses: Vec<Harness>,
+    /// The policy to start with, if there is none
+    #[arg(long, default_value = "default", value_parser = template_parser())]
+    template: Template,
+    #[command(flatten)]
+    person: PersonArgs,
+}
+
+fn template_parser() -> impl TypedValueParser<Value = Template> {
+    let named = |name: String| {
+        Template::ALL
+            .into_iter()
+            .find(|template| template.name() == name)
+            .unwrap_or_default()
+    };
+    PossibleValuesParser::new(Template::ALL.map(Template::name)).map(named)
+}
+
+/// What `init` found and did.
+pub struct Started {
+    wrote_policy: bool,
+    attested: bool,
+    view: View,
+}
+
+/// A repository gets a store of its own, even inside a folder that has one.
+fn project_root(here: &Path) -> PathBuf {
+    let (nearest, repository) = (find_root(here), repository_root(here));
+    if repository.join(".git").exists() && !nearest.starts_with(&repository) {
+        repository
+    } else {
+        nearest
+    }
+}
+
+/// Writes the policy if there is none, registers the store, and attests a policy that is new to it.
+pub fn start(gate: &Gate, person: &Person, template: Template) -> Result<Started, Failure> {
+    let location = &gate.store.location;
+    fs::metadata(&location.root)
+        .map_err(|cause| Failure::io(format!("cannot use {}: {cause}", location.root.display())))?;
+    let wrote_policy = !location.policy.exists();
+    if wrote_policy {
+        let written = File::create_new(&location.policy)
+            .and_then(|mut file| file.write_all(template.text().as_bytes()));
+        written.map_err(|cause| {
+            Failure::io(format!(
+                "cannot write {}: {cause}",
+                location.policy.display()
+            ))
+        })?;
+    }
+    let policy = gate
+        .store
+        .policy()
+        .map_err(|error| unloadable(gate, &error))?;
+    gate.store.register()?;
+    let attested = gate.view()?.state.attestation.is_none();
+    if attested {
+        gate.attest(person, Some(policy.digest))?;
+    }
+    Ok(Started {
+        wrote_policy,
+        attested,
+        view: gate.view()?,
+    })
+}
+
+pub fn run(common: &Common, args: &Args) -> Done {
+    let (person, gate) = (args.person.person()?, common.gate_found_by(project_root)?);
+    let Started {
+        wrote_policy,
+        attested,
+        view,
+    } = start(&gate, &person, args.template)?;
+    let location = &gate.store.location;
+    if !common.json {
+        let policy = location.policy.display();
+        match (wrote_policy, args.template) {
+            (true, template) => say!(
+                "Wrote {policy}, the {} policy. Read it, and edit it to taste.",
+                template.name()
+            )?,
+            (false, Template::Default) => say!("Kept {policy}.")?,
+            (false, _) => {
+                say!("Kept {policy}. To start from a template, move that file away first.")?
+            }
+        }
+        match view.attested() {
+            Some(_) if attested => say!("Attested it as {}.", person.actor())?,
+            Some(_) => say!("It is attested already.")?,
+            None => say!(
+                "It is not the attested policy, so nothing is allowed. Read it, then run `approval policy attest`."
+            )?,
+        }
+        say!(
+            "Registered the log {}, with {}.",
+            location.log.display(),
+            counted(view.state.position.records(), "record")
+        )?;
+        for standing in view.questions.standing(view.now) {
+            say!(
+                "It holds standing grant {}: {}, {}.",
+                standing.id,
+                standing.terms,
+                standing.terms.lifetime()
+            )?;
+        }
+        if let Some(window) = view.state.open_window(view.now) {
+            say!("It holds a window that is open until {}.", window.until)?;
+        }
+    }
+    let hooks = args
+        .harnesses
+        .iter()
+        .map(|harness| install::install(&gate, *harness, common.json));
+    let hooks = hooks.collect::<Result<Vec<_>, _>>()?;
+    if common.json {
+        let [root, policy, log] =
+            [&location.root, &location.policy, &location.log].map(|path| path.to_string_lossy());
+        print_json(
+            &json!({ "ok": true, "dir": root, "policy": policy, "log": log, "wrote_policy": wrote_policy, "attested": view.attested().is_some(), "hooks": hooks }),
+        )?;
+    } else if hooks.is_empty() {
+        say!(
+            "Next: gate an agent with `approval install claude-code`, and answer it in `approval`."
+        )?;
+    } else {
+        say!(
+            "Next: start your agent here, and keep `approval` open in another pane to answer it."
+        )?;
+    }
+    SUCCESS
+}

@@ -1,0 +1,33 @@
+//! `approval log`: read, verify and maintain the log.
+
+mod export;
+mod prune;
+mod repair;
+mod tail;
+mod verify;
+
+use super::common::Common;
+use super::failure::Done;
+
+/// Verify, read or repair the log
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  approval log verify")]
+pub enum Verb {
+    Verify(verify::Args),
+    Tail(tail::Args),
+    Export(export::Args),
+
+    Repair(repair::Args),
+    Prune(prune::Args),
+}
+
+pub fn run(common: &Common, verb: &Verb) -> Done {
+    match verb {
+        Verb::Verify(args) => verify::run(common, args),
+        Verb::Tail(args) => tail::run(common, args),
+        Verb::Export(args) => export::run(common, args),
+
+        Verb::Repair(args) => repair::run(common, args),
+        Verb::Prune(args) => prune::run(common, args),
+    }
+}

@@ -1,0 +1,137 @@
+//! The command line: a thin file for each verb.
+
+mod answer;
+mod audit;
+mod classify;
+mod common;
+mod completions;
+mod failure;
+mod hook;
+mod init;
+mod install;
+mod log;
+mod machine;
+mod output;
+mod policy;
+mod queue;
+mod show;
+mod standing;
+mod status;
+mod waiting;
+mod window;
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::engine::gate::Answer;
+use common::Common;
+use failure::Done;
+
+/// Puts a person between AI coding agents and the actions that matter.
+///
+/// With no command, opens the console.
+#[derive(Parser)]
+#[command(name = "approval", version, max_term_width = 100)]
+#[command(
+    after_help = "Examples:\n  approval demo               try it on a throwaway project\n  approval init claude-code   gate this project\n  approval                    answer what agents ask"
+)]
+struct Cli {
+    #[command(flatten)]
+    common: Common,
+    #[command(subcommand)]
+    verb: Option<Verb>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Init(init::Args),
+
+    Queue(queue::Args),
+    Show(show::Args),
+    Grant(answer::GrantArgs),
+    /// Deny a question. The agent reads your note
+    #[command(
+        visible_alias = "deny",
+        after_help = "Example:\n  approval reject 7f3a9c21 --note 'open a pull request instead'"
+    )]
+    Reject(answer::Args),
+    /// Take back a grant that is unspent or standing
+    #[command(after_help = "Example:\n  approval revoke 7f3a9c21")]
+    Revoke(answer::Args),
+    Withdraw(answer::WithdrawArgs),
+    #[command(subcommand)]
+    Standing(standing::Verb),
+
+    Status(status::Args),
+    #[command(subcommand)]
+    Policy(policy::Verb),
+    #[command(subcommand)]
+    Gate(window::Verb),
+
+    #[command(subcommand)]
+    Log(log::Verb),
+    #[command(subcommand)]
+    Audit(audit::Verb),
+
+    Hook(hook::Args),
+
+    Completions(completions::Args),
+}
+
+pub fn main() -> ExitCode {
+    machine::survive_file_size_limit();
+    if let Some(exit) = hook::run_if_called(env::args_os()) {
+        return exit;
+    }
+    let Cli { common, verb } = Cli::parse();
+    run(&common, verb).unwrap_or_else(|failure| failure.report(common.json))
+}
+
+fn run(common: &Common, verb: Option<Verb>) -> Done {
+    match verb.unwrap_or(Verb::Queue(queue::Args {})) {
+        Verb::Init(args) => init::run(common, &args),
+
+        Verb::Queue(_) => queue::run(common),
+        Verb::Show(args) => show::run(common, &args),
+        Verb::Grant(args) => answer::grant(common, &args),
+        Verb::Reject(args) => answer::run(common, &args, &Answer::Reject),
+        Verb::Revoke(args) => answer::run(common, &args, &Answer::Revoke),
+        Verb::Withdraw(args) => answer::withdraw(common, &args),
+        Verb::Standing(verb) => standing::run(common, &verb),
+
+        Verb::Status(_) => status::run(common),
+        Verb::Policy(verb) => policy::run(common, &verb),
+        Verb::Gate(verb) => window::run(common, &verb),
+
+        Verb::Log(verb) => log::run(common, &verb),
+        Verb::Audit(verb) => audit::run(common, &verb),
+
+        Verb::Hook(args) => hook::run(common, &args),
+
+        Verb::Completions(args) => completions::run(&args),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    fn assert_examples(command: &clap::Command, path: &str) {
+        let help = command
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        assert!(help.contains("approval"), "`{path} --help` has no example");
+        for verb in command.get_subcommands() {
+            assert_examples(verb, &format!("{path} {}", verb.get_name()));
+        }
+    }
+
+    #[test]
+    fn every_help_has_an_example() {
+        super::Cli::command().debug_assert();
+        assert_examples(&super::Cli::command(), "approval");
+    }
+}

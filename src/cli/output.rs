@@ -1,0 +1,88 @@
+//! Everything that a verb prints. Each line is made safe for a terminal here, whoever wrote it.
+
+use std::fmt::Display;
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use super::failure::Failure;
+use crate::engine::shown::{Shown, visible_json};
+
+/// Prints one line. A line break inside it is shown, not obeyed.
+macro_rules! say {
+    () => { $crate::cli::output::print_line("") };
+    ($($format:tt)*) => { $crate::cli::output::print_line(&format!($($format)*)) };
+}
+pub(crate) use say;
+
+pub fn print_line(line: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", Shown(line))
+}
+
+/// Prints an agent's text whole, behind a gutter so that it cannot pass for ours.
+pub fn print_quoted(text: &str) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    text.split('\n')
+        .try_for_each(|line| writeln!(out, "  │ {}", Shown(line)))?;
+    out.flush()
+}
+
+/// Prints rows with their columns lined up.
+pub fn print_table<const COLUMNS: usize>(
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> io::Result<()> {
+    let rows: Vec<_> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| Shown(&cell).to_string()))
+        .collect();
+    let widths = rows.iter().fold([0; COLUMNS], |mut widths, row| {
+        widths
+            .iter_mut()
+            .zip(row)
+            .for_each(|(width, cell)| *width = cell.width().max(*width));
+        widths
+    });
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    for row in &rows {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        writeln!(out, "{}", cells.collect::<String>().trim_end())?;
+    }
+    out.flush()
+}
+
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+    writeln!(
+        io::stdout(),
+        "{}",
+        visible_json(&serde_json::to_string(value)?)
+    )
+}
+
+/// Tells the person something on stderr.
+pub fn note(message: impl Display) {
+    let line = format!("approval: {}\n", Shown(&message.to_string()));
+    // There is nowhere left to report that stderr is closed.
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// Guards against a slip at a terminal by having `word` typed. A script is not asked.
+pub fn confirm(question: &str, word: &str) -> Result<(), Failure> {
+    if !io::stdin().is_terminal() {
+        return Ok(());
+    }
+    write!(io::stderr(), "{question} Type `{word}` to go on: ")?;
+    match io::stdin().lock().lines().next().transpose()? {
+        Some(typed) if typed.trim() == word => Ok(()),
+        _ => Err(Failure::refused("not-confirmed", "nothing was changed")),
+    }
+}
+
+/// `1 record`, `2 records`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,139 @@
+//! All that can be known of a call without the log, worked out before the lock is taken.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Attempt, Gate, binding};
+use crate::engine::call::ToolCall;
+use crate::engine::class::Class;
+use crate::engine::classify::{self, Finding};
+use crate::engine::log::Payload;
+use crate::engine::policy::{self, Policy, Ruling};
+use crate::engine::verdict::{Code, Denial};
+
+const TIME_TO_CLASSIFY: Duration = Duration::from_secs(2);
+
+pub(super) struct Judged<'a> {
+    pub policy: &'a Policy,
+    pub findings: Vec<Finding>,
+    /// One for each class, in the order found.
+    pub parts: Vec<Part<'a>>,
+    pub payload: Payload,
+    pub summary: String,
+    pub task: String,
+}
+
+pub(super) struct Part<'a> {
+    pub class: Class,
+    pub ruling: Ruling<'a>,
+}
+
+impl Judged<'_> {
+    pub fn findings_of<'a>(&'a self, class: &'a Class) -> impl Iterator<Item = &'a Finding> {
+        self.findings
+            .iter()
+            .filter(move |finding| finding.class == *class)
+    }
+
+    /// Each class with what gave it, such as `vcs.push.main (push to main)`.
+    pub fn explain<'p>(&self, parts: impl IntoIterator<Item = &'p Part<'p>>) -> String {
+        let explain = |part: &Part| match self.findings_of(&part.class).next() {
+            Some(finding) => format!(
+                "{} ({})",
+                part.class,
+                crate::engine::mask::summary(&finding.why)
+            ),
+            None => part.class.to_string(),
+        };
+        parts
+            .into_iter()
+            .map(explain)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+impl Gate {
+    /// Everything that `call` would do. The paths of a `remote` call are not on this disk.
+    pub fn classify(
+        &self,
+        call: &ToolCall,
+        policy: &Policy,
+        remote: bool,
+    ) -> Result<Vec<Finding>, Denial> {
+        let (location, deadline) = (&self.store.location, self.moment().now + TIME_TO_CLASSIFY);
+        // A log that was put among other files guards itself, not them.
+        let log = Some(self.store.log_folder())
+            .filter(|folder| folder.ends_with("log"))
+            .unwrap_or(&location.log);
+        let context = classify::Context {
+            root: &location.root,
+            home: self.host.home.as_deref(),
+            temp: &self.host.temp,
+            core_files: &[location.policy.clone(), self.host.binary.clone()],
+            log_folders: &[log, self.store.registry.folder()].map(Path::to_owned),
+            settings: &policy.classifier,
+            remote,
+            out_of_time: &|| self.moment().now > deadline,
+        };
+        classify::classify(call, &context)
+    }
+
+    pub(super) fn judge<'p>(
+        &self,
+        attempt: &Attempt,
+        policy: &'p Policy,
+    ) -> Result<Judged<'p>, Denial> {
+        let Attempt { call, caller, .. } = attempt;
+        let mut findings = self.classify(call, policy, caller.remote_host.is_some())?;
+        findings.extend(caller.added_classes.iter().map(declared));
+        let mut parts: Vec<Part> = Vec::new();
+        for Finding { class, .. } in &findings {
+            if parts.iter().all(|part| part.class != *class) {
+                parts.push(Part {
+                    class: class.clone(),
+                    ruling: policy.resolve(class),
+                });
+            }
+        }
+        if parts.is_empty() {
+            return Err(Denial::new(
+                Code::Io,
+                "the call has no class, so it cannot be judged. Write it another way",
+            ));
+        }
+        let payload = binding::payload(call, &self.store.location.root)?;
+        let task = binding::task(call, || Ok(payload.hash()))?;
+        Ok(Judged {
+            policy,
+            findings,
+            parts,
+            payload,
+            summary: binding::summary(call),
+            task,
+        })
+    }
+
+    /// A policy that is missing along with its log is a project that was never set up.
+    pub(super) fn unloadable(&self, error: &policy::Error) -> Denial {
+        if let (policy::ErrorKind::FileMissing, Err(no_log)) = (error.kind, self.store.open_log()) {
+            return no_log.into();
+        }
+        let path = self.store.location.policy.display();
+        let detail = format!(
+            "the policy {path} does not load: {error}. A person must fix it, then run `approval policy attest`"
+        );
+        Denial::new(Code::PolicyUnavailable, detail)
+    }
+}
+
+fn declared(class: &Class) -> Finding {
+    Finding {
+        class: class.clone(),
+        rule: "--class".into(),
+        why: "declared by the caller".into(),
+        span: None,
+        target: None,
+        sandboxed: false,
+    }
+}

@@ -1,0 +1,50 @@
+//! Closes a start with how its call ended.
+
+use serde_json::json;
+
+use super::{Gate, binding};
+use crate::engine::actor::Actor;
+use crate::engine::call::{Action, Outcome, ToolCall};
+use crate::engine::log::{Draft, Event, Field};
+use crate::engine::store::Durability;
+use crate::engine::verdict::Denial;
+
+impl Gate {
+    /// Records `outcome` on each open start of `call`, and says whether there was one.
+    pub fn report(&self, call: &ToolCall, actor: &Actor, outcome: Outcome) -> Result<bool, Denial> {
+        if call.action == Action::Inert {
+            return Ok(false);
+        }
+        let call_task = binding::task(call, || {
+            Ok(binding::payload(call, &self.store.location.root)?.hash())
+        })?;
+        let mut ledger = self.lock()?;
+        let mut batch = ledger.batch();
+        let mut closed = Vec::new();
+        for line in ledger.state().runs.open_starts(actor.as_str(), &call_task) {
+            let start = ledger.record(line)?;
+            let (Some(task), Some(key)) =
+                (start.string(Field::Task), start.string(Field::ActionKey))
+            else {
+                continue;
+            };
+            let ran_as = start
+                .string(Field::SpentByTask)
+                .unwrap_or_else(|| task.clone());
+            // Calls with no id can share a name, and then each outcome closes one of them.
+            if ran_as != call_task || start.actor() != actor.as_str() || closed.contains(&key) {
+                continue;
+            }
+            let event = if outcome.failed {
+                Event::Failed
+            } else {
+                Event::Completed
+            };
+            let payload = json!({ "execution": "harness", "reported_by": "post-tool-use", "exit_code": outcome.exit_code });
+            batch.push(Draft::new(event, actor, payload).about(&task, &key))?;
+            closed.push(key);
+        }
+        ledger.append(batch, Durability::Written)?;
+        Ok(!closed.is_empty())
+    }
+}

@@ -1,0 +1,186 @@
+//! The fold of the log: all that decisions rest on. It holds live things only.
+//!
+//! It has two parts. [`State`] serves every call. [`Questions`] serves calls that ask, so that a
+//! long queue costs a read nothing.
+
+mod question;
+mod questions;
+mod runs;
+mod standing;
+mod tally;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use question::{Ask, Ending, Grant, Question, Retry, Settlement, Status};
+pub use questions::{Questions, Sample};
+pub use runs::{FAILURES_TO_FLOOR, Runs, Streak};
+pub use standing::{Reach, Standing, Terms};
+pub use tally::{Tally, Use};
+
+use super::actor::Role;
+use super::class::Class;
+use super::digest::Digest;
+use super::log::{Event, Field, Position, Record};
+use super::time::{DAY, Timestamp, parse_duration};
+
+pub const LONGEST_WINDOW: Duration = DAY;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    /// The end of the verified records.
+    pub position: Position,
+    /// The log's latest stamp. The gate never judges at an earlier time.
+    pub latest: Timestamp,
+    pub attestation: Option<Attestation>,
+    /// The `seq` at which the policy last changed or the log was repaired. Older questions are void.
+    pub epoch: u64,
+    window: Option<Window>,
+    /// What each class has been charged over the last day.
+    charges: BTreeMap<String, Tally>,
+    /// Unmapped tools that ran with no grant, which the global count of actions skips.
+    unasked_tools: Tally,
+    pub runs: Runs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attestation {
+    pub sha256: Digest,
+    pub seq: u64,
+    pub by: String,
+    pub ts: Timestamp,
+    /// The stored payload that holds the attested text.
+    pub text_hash: Option<Digest>,
+}
+
+/// A time in which calls pass without a question.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    pub seq: u64,
+    pub by: String,
+    pub reason: String,
+    pub until: Timestamp,
+}
+
+/// The payload of `policy.updated`.
+#[derive(Deserialize)]
+struct PolicyUpdate {
+    sha256: Option<Digest>,
+    text_hash: Option<Digest>,
+    repair: Option<serde::de::IgnoredAny>,
+}
+
+fn is_repair(record: &Record) -> bool {
+    record.event == Event::PolicyUpdated
+        && record
+            .payload::<PolicyUpdate>()
+            .is_some_and(|update| update.repair.is_some())
+}
+
+impl State {
+    /// Folds in the next verified record.
+    pub fn apply(&mut self, record: &Record) {
+        self.position = record.after();
+        self.latest = self.latest.max(record.ts);
+        match record.event {
+            Event::Started => {
+                self.runs.start(record);
+                if !record.has(Field::GrantSeq) {
+                    self.charge(record);
+                }
+            }
+            Event::Completed | Event::Failed | Event::Indeterminate | Event::Reconciled => {
+                self.runs.end(record)
+            }
+            Event::Granted => self.charge(record),
+            Event::PolicyUpdated if record.role == Role::Human => self.attest(record),
+            Event::GateOpened => self.window = Window::opened_by(record),
+            Event::GateClosed => self.window = None,
+            _ => {}
+        }
+    }
+
+    fn attest(&mut self, record: &Record) {
+        let Some(update) = record.payload::<PolicyUpdate>() else {
+            return;
+        };
+        if update.repair.is_some() {
+            // What survived a repair may be what a forger left.
+            (self.attestation, self.window, self.epoch) = (None, None, record.seq);
+        }
+        let Some(sha256) = update.sha256 else { return };
+        if !self.attests(sha256) {
+            self.epoch = record.seq;
+        }
+        let by = record.actor().into();
+        self.attestation = Some(Attestation {
+            sha256,
+            seq: record.seq,
+            by,
+            ts: record.ts,
+            text_hash: update.text_hash,
+        });
+    }
+
+    fn charge(&mut self, record: &Record) {
+        let (class, now) = (record.text(Field::Class).unwrap_or_default(), self.latest);
+        if record.event == Event::Started && class == Class::TOOL_UNMAPPED.as_str() {
+            self.unasked_tools.add(now, 0, DAY);
+        }
+        if let Some(tally) = self.charges.get_mut(&*class) {
+            return tally.add(now, record.cost(), DAY);
+        }
+        self.charges
+            .retain(|_, tally| tally.total(now, DAY).count > 0);
+        self.charges
+            .entry(class.into())
+            .or_default()
+            .add(now, record.cost(), DAY);
+    }
+
+    pub fn attests(&self, policy: Digest) -> bool {
+        self.attestation
+            .as_ref()
+            .is_some_and(|attestation| attestation.sha256 == policy)
+    }
+
+    pub fn open_window(&self, now: Timestamp) -> Option<&Window> {
+        self.window.as_ref().filter(|window| now < window.until)
+    }
+
+    /// What the classes that `pooled` picks have been charged in the day before `now`.
+    pub fn charged(&self, now: Timestamp, pooled: impl Fn(&str) -> bool) -> Use {
+        let tallies = self.charges.iter().filter(|(class, _)| pooled(class));
+        tallies.map(|(_, tally)| tally.total(now, DAY)).sum()
+    }
+
+    /// What counts against the policy's `budgets`.
+    pub fn charged_globally(&self, now: Timestamp) -> Use {
+        let all = self.charged(now, |_| true);
+        let exempt = self.unasked_tools.total(now, DAY).count;
+        Use {
+            count: all.count.saturating_sub(exempt),
+            ..all
+        }
+    }
+}
+
+impl Window {
+    fn opened_by(record: &Record) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Opened {
+            duration: String,
+            expires_at: Timestamp,
+        }
+        let opened: Opened = record.payload()?;
+        let duration = parse_duration(&opened.duration).ok()?.min(LONGEST_WINDOW);
+        Some(Self {
+            seq: record.seq,
+            by: record.actor().into(),
+            reason: record.string(Field::Reason)?,
+            until: opened.expires_at.min(record.ts + duration),
+        })
+    }
+}

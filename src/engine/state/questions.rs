@@ -1,0 +1,296 @@
+//! The live questions, the standing grants and the samples that await review.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ask, Ending, Grant, Question, Retry, Settlement, Standing, State, Tally, is_repair};
+use crate::engine::actor::Role;
+use crate::engine::digest::Digest;
+use crate::engine::log::{Event, Field, Record};
+use crate::engine::time::{HOUR, MINUTE, Timestamp};
+
+/// How long a settled question is kept, for the hook that waits on it and for a quick retry.
+const REMEMBERED: Duration = Duration::from_mins(2);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Questions {
+    /// By task. A request that is no hook's stands alone, under its action key.
+    live: BTreeMap<String, Question>,
+    standing: Vec<Standing>,
+    /// By the `seq` of the `audit.sampled` record.
+    samples: BTreeMap<u64, Sample>,
+    /// Requests in the last hour, by actor and class.
+    requests: BTreeMap<(String, String), Tally>,
+    pruned: Timestamp,
+}
+
+/// A supervised start that was drawn for review.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample {
+    pub seq: u64,
+    pub line: Range<u64>,
+}
+
+impl Questions {
+    /// Whether [`Self::apply`] could do anything with `record`.
+    pub fn concern(record: &Record) -> bool {
+        use Event::*;
+        match record.event {
+            Requested | Granted | Rejected | Expired | Revoked | Withdrawn | Sampled | Reviewed
+            | PolicyUpdated => true,
+            // Our own starts name their level, and spend only the grant that they name.
+            Started => record.has(Field::GrantSeq) || !record.has(Field::Autonomy),
+            _ => false,
+        }
+    }
+
+    /// Folds in the record that `state` has just taken.
+    pub fn apply(&mut self, record: &Record, state: &State) {
+        if !Self::concern(record) {
+            return;
+        }
+        match record.event {
+            Event::Requested => self.request(record, state),
+            Event::Granted => self.grant(record),
+            Event::Started => self.settle(record, Ending::Spent),
+            Event::Rejected => self.settle(record, Ending::Rejected),
+            Event::Expired => self.settle(record, Ending::Expired),
+            Event::Withdrawn => self.settle(record, withdrawal(record)),
+            Event::Revoked => {
+                self.standing.retain(|standing| {
+                    record
+                        .text(Field::Task)
+                        .is_none_or(|task| task != standing.task)
+                });
+                self.settle(record, Ending::Revoked);
+            }
+            Event::Sampled => drop(self.samples.insert(
+                record.seq,
+                Sample {
+                    seq: record.seq,
+                    line: record.bytes.clone(),
+                },
+            )),
+            Event::Reviewed => drop(
+                record
+                    .payload()
+                    .map(|Review { subject_seq }| self.samples.remove(&subject_seq)),
+            ),
+            _ if is_repair(record) => self.standing.clear(),
+            _ => {}
+        }
+        if state.latest > self.pruned + MINUTE {
+            self.prune(state);
+        }
+    }
+
+    fn request(&mut self, record: &Record, state: &State) {
+        let (Some(task), Some(action_key)) =
+            (record.string(Field::Task), record.string(Field::ActionKey))
+        else {
+            return;
+        };
+        let Some(class) = record.parsed(Field::Class) else {
+            return;
+        };
+        let ask = Ask {
+            class,
+            action_key,
+            seq: record.seq,
+            cost: record.cost(),
+            grant: None,
+        };
+        let actor = record.actor().into_owned();
+        self.requests
+            .entry((actor.clone(), ask.class.to_string()))
+            .or_default()
+            .add(state.latest, 0, HOUR);
+
+        let by_hook =
+            record.raw(Field::Execution) == Some(r#""harness""#) && !task.starts_with("propose:");
+        let payload_hash = record.parsed(Field::PayloadHash).filter(|_| by_hook);
+        let name = if by_hook {
+            task.clone()
+        } else {
+            ask.action_key.clone()
+        };
+        let sibling = self.live.get_mut(&name).filter(|open| {
+            (&open.actor, open.payload_hash, &open.settlement) == (&actor, payload_hash, &None)
+                && open
+                    .asks
+                    .iter()
+                    .all(|other| other.action_key != ask.action_key)
+        });
+        if let Some(question) = sibling {
+            return question.asks.push(ask);
+        }
+        let timing: Timing = record.payload().unwrap_or_default();
+        let span = |millis: Option<u64>| millis.map(Duration::from_millis);
+        let question = Question {
+            id: record.hash.short().into(),
+            task,
+            actor,
+            payload_hash,
+            seq: record.seq,
+            requested: record.ts,
+            line: record.bytes.clone(),
+            cap: span(timing.harness_cap_ms),
+            retry: span(timing.wait_ms)
+                .zip(span(timing.grace_ms))
+                .map(|(wait, grace)| Retry { wait, grace }),
+            asks: vec![ask],
+            settlement: None,
+        };
+        self.live.insert(name, question);
+    }
+
+    /// The unsettled question that `record` is about, and which of its classes.
+    fn subject(&mut self, record: &Record) -> Option<(&mut Question, usize)> {
+        let (task, key) = (record.text(Field::Task)?, record.text(Field::ActionKey)?);
+        let name = if self.live.contains_key(&*key) {
+            &key
+        } else {
+            &task
+        };
+        let question = self
+            .live
+            .get_mut(&**name)
+            .filter(|question| question.settlement.is_none())?;
+        let ask = question.asks.iter().position(|ask| ask.action_key == key)?;
+        Some((question, ask))
+    }
+
+    fn grant(&mut self, record: &Record) {
+        let Some((question, ask)) = self.subject(record) else {
+            return;
+        };
+        if question.payload_hash.is_some()
+            && question.payload_hash != record.parsed(Field::PayloadHash)
+        {
+            return;
+        }
+        let Some(ask) = question.asks.get_mut(ask).filter(|ask| ask.grant.is_none()) else {
+            return;
+        };
+        ask.grant = Some(Grant {
+            seq: record.seq,
+            by: record.actor().into(),
+            ts: record.ts,
+            line: record.bytes.clone(),
+        });
+        let standing = Standing::made_by(record, question);
+        self.standing.extend(standing);
+    }
+
+    fn settle(&mut self, record: &Record, how: Ending) {
+        if let Some((question, _)) = self.subject(record) {
+            let (by, note) = (record.actor().into(), record.string(Field::Note));
+            question.settlement = Some(Settlement {
+                how,
+                by,
+                ts: record.ts,
+                note,
+            });
+        }
+    }
+
+    /// Goes by the log's own time, so that a replay prunes exactly as the cache did.
+    fn prune(&mut self, state: &State) {
+        let now = state.latest;
+        self.pruned = now;
+        self.live.retain(|_, question| match &question.settlement {
+            Some(settlement) => now <= settlement.ts + REMEMBERED,
+            None if question.is_granted() => {
+                question.seq > state.epoch
+                    && question
+                        .retry
+                        .is_none_or(|retry| now <= question.lapses(retry) + REMEMBERED)
+            }
+            None => true,
+        });
+        self.standing.retain(|standing| standing.lasts(now));
+        self.requests
+            .retain(|_, tally| tally.total(now, HOUR).count > 0);
+    }
+
+    /// Every question that is unsettled or lately settled, oldest first.
+    pub fn all(&self) -> Vec<&Question> {
+        let mut all: Vec<_> = self.live.values().collect();
+        all.sort_by_key(|question| question.seq);
+        all
+    }
+
+    /// The question whose task is `task`, if its first request is record `seq`.
+    pub fn get(&self, task: &str, seq: u64) -> Option<&Question> {
+        self.live.get(task).filter(|question| question.seq == seq)
+    }
+
+    /// The questions that `id` names: by short id, task or any action key.
+    pub fn named(&self, id: &str) -> Vec<&Question> {
+        let mut all = self.all();
+        all.retain(|question| {
+            question.id == id
+                || question.task == id
+                || question.asks.iter().any(|ask| ask.action_key == id)
+        });
+        all
+    }
+
+    /// What `actor` has asked about these bytes, oldest first.
+    pub fn about(&self, actor: &str, payload: Digest) -> Vec<&Question> {
+        let mut all = self.all();
+        all.retain(|question| question.payload_hash == Some(payload) && question.actor == actor);
+        all
+    }
+
+    /// Whether a new question must not take this task's name.
+    pub fn uses_task(&self, task: &str) -> bool {
+        self.live.contains_key(task) || self.standing.iter().any(|standing| standing.task == task)
+    }
+
+    pub fn standing(&self, now: Timestamp) -> impl Iterator<Item = &Standing> {
+        self.standing
+            .iter()
+            .filter(move |standing| standing.lasts(now))
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.samples.values()
+    }
+
+    /// How many requests `actor` made in the last hour, of the classes that `pooled` picks.
+    pub fn requests_by(&self, actor: &str, now: Timestamp, pooled: impl Fn(&str) -> bool) -> u64 {
+        let tallies = self
+            .requests
+            .iter()
+            .filter(|((by, class), _)| by == actor && pooled(class));
+        tallies.map(|(_, tally)| tally.total(now, HOUR).count).sum()
+    }
+}
+
+#[derive(Default, Deserialize)]
+struct Timing {
+    harness_cap_ms: Option<u64>,
+    wait_ms: Option<u64>,
+    grace_ms: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    subject_seq: u64,
+}
+
+fn withdrawal(record: &Record) -> Ending {
+    #[derive(Deserialize)]
+    struct Withdrawal {
+        abandoned: bool,
+    }
+    match record.payload() {
+        _ if record.role == Role::System => Ending::Drifted,
+        Some(Withdrawal { abandoned: true }) => Ending::Abandoned,
+        _ => Ending::Withdrawn,
+    }
+}
