@@ -8,6 +8,7 @@ pub mod digest;
 pub mod files;
 pub mod gate;
 pub mod harness;
+pub mod history;
 pub mod json;
 pub mod log;
 pub mod mask;

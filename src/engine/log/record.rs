@@ -41,7 +41,8 @@ fields! {
     payload: Autonomy b"autonomy" Class b"class" Cost b"est_cost_usd" Execution b"execution"
         GrantSeq b"grant_seq" Note b"note" PayloadHash b"payload_hash" PolicyHash b"policy_sha256"
         PolicyRule b"policy_rule" Reason b"reason" Rule b"rule" SpentByTask b"spent_by_task" StandingSeq b"standing_seq"
-        Summary b"summary" Tool b"tool";
+        Summary b"summary" Tool b"tool"
+        Actions b"actions" Classes b"classes" Controller b"controller" OpenedSeq b"opened_seq" Refusal b"refusal" StandingBy b"standing_by";
 }
 
 /// Where each field's value lies in a record's canonical text.
