@@ -18,7 +18,7 @@ use super::common::Common;
 use super::failure::{Done, Failure, USAGE};
 use super::output::note;
 use super::waiting::{Waiter, cancel_on_signals};
-use super::{classify, machine};
+use super::{classify, controller, machine};
 use crate::engine::actor::{Actor, Role};
 use crate::engine::call::{Action, Outcome, ToolCall};
 use crate::engine::gate::{Attempt, Caller, Cap, Gate, Patience};
@@ -75,6 +75,8 @@ struct Options {
     /// Leave alone the sessions of other projects, for a hook in the user's own settings
     #[arg(long)]
     project_only: bool,
+    #[command(flatten)]
+    controller: controller::Args,
 }
 
 pub fn harness_parser() -> impl TypedValueParser<Value = Harness> {
@@ -190,6 +192,17 @@ fn decide(
         Event::Pre(call) => {
             let mut attempt = Attempt::new(call, options.caller(harness, actor));
             attempt.cancelled = cancelled;
+            if let Some(url) = &options.controller.url {
+                let asking = controller::Asking {
+                    args: &options.controller,
+                    url,
+                    harness,
+                    event,
+                    started,
+                    is_deserted: &harness_has_left,
+                };
+                return Ok(asking.verdict(&gate, attempt));
+            }
             let interval = options
                 .interval
                 .unwrap_or(Duration::from_secs(1))

@@ -5,6 +5,7 @@ mod audit;
 mod classify;
 mod common;
 mod completions;
+mod controller;
 mod failure;
 mod hook;
 mod init;

@@ -6,10 +6,15 @@ const MASK: &str = "***";
 
 /// `text` on one line, with secrets masked, cut to the length of a summary.
 pub fn summary(text: &str) -> String {
+    line(text, SUMMARY_UNITS)
+}
+
+/// `text` on one line, with secrets masked, cut to `units` UTF-16 units.
+pub fn line(text: &str, units: usize) -> String {
     let mut line = String::new();
     let mut follows_secret_name = false;
     for word in text.split_whitespace() {
-        if line.len() > 4 * SUMMARY_UNITS {
+        if line.len() > 4 * units {
             break;
         }
         line.extend((!line.is_empty()).then_some(' '));
@@ -21,7 +26,7 @@ pub fn summary(text: &str) -> String {
         follows_secret_name = word.eq_ignore_ascii_case("bearer")
             || (word.starts_with("--") && !word.contains('=') && names_secret(word));
     }
-    clip(&line, SUMMARY_UNITS)
+    clip(&line, units)
 }
 
 /// At most `units` UTF-16 units of `text`, ending in `…` if it was cut.

@@ -4,6 +4,7 @@ pub mod actor;
 pub mod call;
 pub mod class;
 pub mod classify;
+pub mod controller;
 pub mod digest;
 pub mod files;
 pub mod gate;

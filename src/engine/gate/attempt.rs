@@ -1,9 +1,11 @@
 //! One call's passage through the gate, in steps that never block on a person.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::referral::Referral;
 use super::{Gate, View, records};
 use crate::engine::actor::Actor;
 use crate::engine::call::ToolCall;
@@ -24,9 +26,18 @@ pub struct Caller {
     pub harness_version: Option<String>,
     /// The machine that asks, when it is not this one. Its paths are judged by their text alone.
     pub remote_host: Option<String>,
+    /// Where things are on that machine, when they are not where they are on this one.
+    pub remote_layout: Option<Layout>,
     /// Classes that the call has, beside those that the classifier finds.
     pub added_classes: Vec<Class>,
     pub patience: Patience,
+}
+
+/// The folders of another machine from which scopes come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub root: PathBuf,
+    pub home: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +64,7 @@ impl Caller {
             harness: None,
             harness_version: None,
             remote_host: None,
+            remote_layout: None,
             added_classes: Vec::new(),
             patience,
         }
@@ -84,6 +96,8 @@ pub struct Attempt {
     /// Once this is set, the attempt neither starts the call nor spends a grant.
     pub cancelled: Arc<AtomicBool>,
     pub(super) held: Option<Held>,
+    /// There is none for a call that has no controller.
+    pub(super) referral: Option<Referral>,
 }
 
 /// The question that an attempt waits on.
@@ -123,6 +137,7 @@ impl Attempt {
             caller,
             cancelled: Arc::default(),
             held: None,
+            referral: None,
         }
     }
 
@@ -193,7 +208,10 @@ impl Gate {
             return Step::Wait(wait);
         }
         self.decide(attempt).unwrap_or_else(|denial| {
-            self.abandon(attempt);
+            // A connection that drops says nothing of the call, and a retry is likely to follow.
+            if !(attempt.is_cancelled() && attempt.caller.remote_host.is_some()) {
+                self.abandon(attempt);
+            }
             Step::Done(Verdict::Deny(denial))
         })
     }

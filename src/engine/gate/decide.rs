@@ -8,6 +8,7 @@ use super::details::Circumstances;
 use super::judge::{Judged, Part};
 use super::limits::{Limits, Stage};
 use super::records::{self, Authority, Call};
+use super::referral::{self, Referral};
 use super::{Attempt, Gate, Step, Wait, binding, draw};
 use crate::engine::call::Action;
 use crate::engine::class::Class;
@@ -25,6 +26,8 @@ const DENIAL_STANDS: Duration = MINUTE;
 enum Conclusion {
     Allow(String),
     Deny(Denial),
+    /// The controller is to be asked about these classes.
+    Refer(Vec<Class>),
     Wait {
         task: String,
         seq: u64,
@@ -96,6 +99,10 @@ impl Gate {
             Conclusion::Deny(denial) => {
                 drop(ledger);
                 Err(denial)
+            }
+            Conclusion::Refer(classes) => {
+                attempt.referral = Some(Referral::Needed(classes));
+                Err(referral::unasked())
             }
             Conclusion::Wait { task, seq, adopted } => {
                 let question = ledger
@@ -299,6 +306,7 @@ impl<'a> Decision<'a> {
         if parts
             .iter()
             .any(|part| part.ruling.level > Level::Autonomous)
+            || self.attempt.is_allowed_by_controller()
         {
             self.store_payload_if(true)?;
             self.batch
@@ -380,7 +388,9 @@ impl<'a> Decision<'a> {
             if self.judged.policy.unattended && policy_asks {
                 return self.refuse(Code::Unattended, &[]).map(Some);
             }
-            self.check_room()?;
+            if self.attempt.referral.is_none() {
+                self.check_room()?;
+            }
         }
         self.sweep()?;
         Ok(Some(match (granted, standing, pending) {
@@ -390,6 +400,7 @@ impl<'a> Decision<'a> {
                 self.supersede()?;
                 self.run(&standing)?
             }
+            _ if self.attempt.referral.is_some() => self.refer()?,
             (.., Some(question)) => {
                 self.store_payload_if(true)?;
                 let adopted = !self.opened(question);
@@ -594,6 +605,19 @@ impl<'a> Decision<'a> {
              in the harness's settings above 60 seconds and pass it as `--harness-cap`, as `approval install` does"
         );
         Err(Denial::new(Code::CapTooShort, detail))
+    }
+
+    fn refer(&mut self) -> Result<Conclusion, Denial> {
+        if self.attempt.is_allowed_by_controller() {
+            self.supersede()?;
+            return self.run(&[]);
+        }
+        if let Some(denial) = self.over_limits(Stage::Request)? {
+            return Ok(Conclusion::Deny(denial));
+        }
+        self.store_payload_if(true)?;
+        let classes = self.asking.iter().map(|part| part.class.clone());
+        Ok(Conclusion::Refer(classes.collect()))
     }
 
     fn ask(&mut self) -> Result<Conclusion, Denial> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Attempt, Gate, binding};
+use super::{Attempt, Gate, Layout, binding};
 use crate::engine::call::ToolCall;
 use crate::engine::class::Class;
 use crate::engine::classify::{self, Finding};
@@ -61,14 +61,27 @@ impl Gate {
         policy: &Policy,
         remote: bool,
     ) -> Result<Vec<Finding>, Denial> {
+        self.classify_in(None, call, policy, remote)
+    }
+
+    /// Without a `layout`, the project and the home folder are where they are on this machine.
+    fn classify_in(
+        &self,
+        layout: Option<&Layout>,
+        call: &ToolCall,
+        policy: &Policy,
+        remote: bool,
+    ) -> Result<Vec<Finding>, Denial> {
         let (location, deadline) = (&self.store.location, self.moment().now + TIME_TO_CLASSIFY);
         // A log that was put among other files guards itself, not them.
         let log = Some(self.store.log_folder())
             .filter(|folder| folder.ends_with("log"))
             .unwrap_or(&location.log);
         let context = classify::Context {
-            root: &location.root,
-            home: self.host.home.as_deref(),
+            root: layout.map_or(&location.root, |layout| &layout.root),
+            home: layout
+                .map_or(&self.host.home, |layout| &layout.home)
+                .as_deref(),
             temp: &self.host.temp,
             core_files: &[location.policy.clone(), self.host.binary.clone()],
             log_folders: &[log, self.store.registry.folder()].map(Path::to_owned),
@@ -85,8 +98,13 @@ impl Gate {
         policy: &'p Policy,
     ) -> Result<Judged<'p>, Denial> {
         let Attempt { call, caller, .. } = attempt;
-        let mut findings = self.classify(call, policy, caller.remote_host.is_some())?;
-        findings.extend(caller.added_classes.iter().map(declared));
+        let (layout, remote) = (caller.remote_layout.as_ref(), caller.remote_host.is_some());
+        let mut findings = self.classify_in(layout, call, policy, remote)?;
+        for class in &caller.added_classes {
+            if findings.iter().all(|finding| finding.class != *class) {
+                findings.push(declared(class));
+            }
+        }
         let mut parts: Vec<Part> = Vec::new();
         for Finding { class, .. } in &findings {
             if parts.iter().all(|part| part.class != *class) {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Harness;
 use super::envelope::{Directory, Envelope, Phase};
+use crate::engine::call::ToolCall;
 use crate::engine::verdict::{Allowance, Code, Denial, Verdict};
 
 #[must_use]
@@ -73,21 +74,46 @@ impl Harness {
         }
     }
 
+    /// `call`, which `event` brought, with another input. Fails if the harness would not run that.
+    pub fn rewritten(
+        self,
+        event: &Value,
+        call: &ToolCall,
+        input: Value,
+    ) -> Result<ToolCall, Denial> {
+        self.rewrite(&Envelope(event), "", &input)?;
+        let action = self.action(&call.tool, &input).map_err(|cause| {
+            let detail = format!(
+                "the call was allowed with a changed input that is not valid: {}",
+                cause.detail
+            );
+            Denial::new(Code::ControllerUnrecognised, detail)
+        })?;
+        Ok(ToolCall {
+            input,
+            action,
+            ..call.clone()
+        })
+    }
+
     fn allow(self, allowance: &Allowance, event: &Envelope) -> Reply {
-        let (adapter, reason) = (self.adapter(), &allowance.reason);
-        let Some(input) = &allowance.updated_input else {
-            return printing((adapter.answers.allow)(event, reason));
-        };
+        let reason = &allowance.reason;
+        match &allowance.updated_input {
+            None => printing((self.adapter().answers.allow)(event, reason)),
+            Some(input) => self
+                .rewrite(event, reason, input)
+                .map_or_else(|denial| self.deny(&denial), |body| printing(Some(body))),
+        }
+    }
+
+    fn rewrite(self, event: &Envelope, reason: &str, input: &Value) -> Result<Value, Denial> {
+        let (adapter, title) = (self.adapter(), self.title());
         // The rewritten call was judged in the directory of the original.
         let moves = |at: Directory| input.get(at.key()) != event.input().get(at.key());
         let rewritten = (adapter.answers.rewrite)
             .filter(|_| !adapter.directory.is_some_and(moves))
             .and_then(|rewrite| rewrite(event, reason, input));
-        if rewritten.is_some() {
-            return printing(rewritten);
-        }
-        let title = self.title();
-        self.deny(&Denial::new(
+        rewritten.ok_or_else(|| Denial::new(
             Code::ControllerUnrecognised,
             format!("the call was allowed with a changed input that {title} cannot be made to run. Ask a person how to change the call"),
         ))

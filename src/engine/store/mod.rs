@@ -57,6 +57,11 @@ impl Store {
         Payloads::beside(self.log_folder())
     }
 
+    /// The file with the hashes of the tokens that `serve` accepts.
+    pub fn tokens_path(&self) -> PathBuf {
+        self.kept.join("tokens.json")
+    }
+
     pub fn log_folder(&self) -> &Path {
         self.location.log.parent().unwrap_or(&self.location.root)
     }
