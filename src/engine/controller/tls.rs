@@ -4,11 +4,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
-use rustls::crypto::ring::default_provider;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{CertificateError, ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but is small and quick to build"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
 
 fn read_pem(path: &Path) -> Result<String, String> {
     let text = fs::read_to_string(path)
@@ -30,7 +38,7 @@ pub(super) fn connector(authority: Option<&Path>) -> Result<TlsConnector, String
         Some(path) => certificates(path)?,
         None => rustls_native_certs::load_native_certs().certs,
     });
-    let config = ClientConfig::builder_with_provider(default_provider().into())
+    let config = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(|cause| cause.to_string())?
         .with_root_certificates(roots)
@@ -42,7 +50,7 @@ pub fn acceptor(chain: &Path, key: &Path) -> Result<TlsAcceptor, String> {
     let (chain_name, key_name) = (chain.display(), key.display());
     let secret = PrivateKeyDer::from_pem_slice(read_pem(key)?.as_bytes())
         .map_err(|_| format!("{key_name} holds no unencrypted PEM private key"))?;
-    let config = ServerConfig::builder_with_provider(default_provider().into())
+    let config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(|cause| cause.to_string())?
         .with_no_client_auth()
