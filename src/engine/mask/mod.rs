@@ -14,13 +14,18 @@ const SUMMARY_UNITS: usize = 160;
 /// How many bytes are searched for a summary, and how many of those can show. What marks a secret
 /// may come after it.
 const SEARCHED: usize = 2048;
-const SHOWABLE: usize = 1024;
+const SHOWABLE: usize = 1536;
 const MASK: &str = "***";
 
 type Secrets = Vec<Range<usize>>;
 
 /// `text` on one line, with secrets masked, cut to the length of a summary.
 pub fn summary(text: &str) -> String {
+    line(text, SUMMARY_UNITS)
+}
+
+/// `text` on one line, with secrets masked, cut to `units` UTF-16 units.
+pub fn line(text: &str, units: usize) -> String {
     let (start, is_whole) = squeezed(text);
     let mut secrets = secrets_in(&start);
     if !is_whole && arguments::reads_a_secret(text) {
@@ -29,7 +34,7 @@ pub fn summary(text: &str) -> String {
     let shown = start.floor_char_boundary(SHOWABLE);
     let mut line = hide(start.get(..shown).unwrap_or_default(), secrets).replace('\n', " ");
     line.extend((shown < start.len()).then_some('…'));
-    clip(&line, SUMMARY_UNITS)
+    clip(&line, units)
 }
 
 /// All of a short text, such as a note, with secrets masked.
