@@ -1,12 +1,16 @@
 //! Works out what a tool call would do, as a list of findings.
 
-#[expect(dead_code, reason = "the path rules read the lists")]
+mod inline;
+mod judge;
 mod names;
+mod paths;
 mod plain_run;
+mod programs;
+mod shell;
 mod sitter;
-#[expect(dead_code, reason = "the shell walk reads the tree")]
 mod syntax;
-#[expect(dead_code, reason = "the shell walk reads the values")]
+mod table;
+mod tools;
 mod value;
 
 use std::borrow::Cow;
@@ -22,6 +26,7 @@ use super::verdict::Denial;
 pub use names::{guarded_paths, home_credentials, is_credential_name, is_secret_variable};
 pub use plain_run::is_plain_run;
 pub use syntax::{Token, highlight};
+pub use table::rules_page;
 
 /// The longest command that is read, in bytes.
 const MAX_COMMAND: usize = 1 << 20;
@@ -98,18 +103,11 @@ pub enum Target {
 /// Everything that `call` would do. Only an inert call has no findings.
 ///
 /// Fails for input past the limits of size, depth or time.
-pub fn classify(call: &ToolCall, _context: &Context<'_>) -> Result<Vec<Finding>, Denial> {
-    let class = match &call.action {
-        Action::Inert => return Ok(Vec::new()),
-        Action::Classed(class) => class.clone(),
-        _ => Class::EXEC_OPAQUE,
-    };
-    Ok(vec![Finding {
-        class,
-        rule: "unread".into(),
-        why: "not read".into(),
-        span: None,
-        target: None,
-        sandboxed: false,
-    }])
+pub fn classify(call: &ToolCall, context: &Context<'_>) -> Result<Vec<Finding>, Denial> {
+    if call.action == Action::Inert {
+        return Ok(Vec::new());
+    }
+    let mut judge = judge::Judge::new(context, &call.tool);
+    judge.tool_call(call);
+    judge.finish()
 }

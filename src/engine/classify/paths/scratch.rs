@@ -1,0 +1,214 @@
+//! Tells what may be deleted freely from what would be missed.
+
+use super::super::judge::Judge;
+use super::super::names::is_credential_name;
+use super::super::value::{self, beneath, listed};
+use super::{Made, Zone};
+use crate::engine::class::Class;
+
+/// Names that only tools make.
+const CACHES: &str = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .eggs *.egg-info .ipynb_checkpoints .next .nuxt .svelte-kit \
+    .turbo .parcel-cache .vite .nyc_output .eslintcache .gradle .dart_tool .zig-cache .DS_Store *.pyc *.pyo *.o *.class *.tsbuildinfo *.orig *.rej *.swp *.snap.new .coverage .coverage.*";
+
+/// Names that usually hold build output. They count unless git tracks them.
+const OUTPUT: &str = "build dist out target coverage htmlcov _build _site .build .cache .venv venv obj tmp .tmp cmake-build-* test-results playwright-report storybook-static \
+    *.log *.tmp *.bak *.out *.prof *.test *~";
+
+/// Names that git ignores because they are private or large, not because they can be made again.
+const KEEPSAKES: &str = "data db database* uploads storage backup* secrets private certs keys notes *.db *.sqlite *.sqlite3";
+
+impl Judge<'_> {
+    /// The class of deleting `path`, which nothing guards.
+    pub(super) fn removal(
+        &self,
+        path: &str,
+        zone: Zone,
+        tree: bool,
+        globbed: bool,
+    ) -> (Class, &'static str) {
+        let name = value::file_name(path);
+        let is_database = listed("*.db *.sqlite *.sqlite3", name) && !name.contains("test");
+        match zone {
+            Zone::Temporary if !self.empties_a_temporary_folder(path) => {
+                (Class::DELETE_SCRATCH, "deletes")
+            }
+            Zone::Project if self.is_scratch(path) => (Class::DELETE_SCRATCH, "deletes"),
+            Zone::Project if is_database => (Class::DATA_DELETE, "deletes the database"),
+            // What the pattern matches is judged file by file.
+            Zone::Project
+                if value::is_glob(path) && !tree && !self.context.remote && !is_sweeping(path) =>
+            {
+                (Class::WRITE_WORKSPACE, "deletes")
+            }
+            Zone::Project if !globbed && (!tree || self.is_file(path)) => {
+                (Class::WRITE_WORKSPACE, "deletes")
+            }
+            _ => (Class::DELETE_OUT_OF_SCOPE, "deletes"),
+        }
+    }
+
+    fn is_file(&self, path: &str) -> bool {
+        let has_extension = value::file_name(path).trim_start_matches('.').contains('.');
+        self.on_disk(path).map_or(
+            has_extension
+                && !self.context.remote
+                && !self.is_folder(path)
+                && !self.was_filled(path),
+            |found| !found.is_dir(),
+        )
+    }
+
+    /// Other programs keep their files there too.
+    fn empties_a_temporary_folder(&self, path: &str) -> bool {
+        let mut rests = self
+            .context
+            .temp
+            .iter()
+            .filter_map(|folder| beneath(path, folder.to_str()?));
+        rests.any(|rest| {
+            rest.chars()
+                .all(|c| value::is_marker(c) || c == '/' || c == '.')
+        })
+    }
+
+    /// Whether the command has moved something to `path` or beneath it.
+    fn was_filled(&self, path: &str) -> bool {
+        let moved = |source: &str| {
+            self.made_at(source).any(|made| *made == Made::Gone) && self.is_source(source)
+        };
+        self.made.iter().any(|(at, made)| {
+            value::is_within(at, path) && matches!(made, Made::Copy(source) if moved(source))
+        })
+    }
+
+    fn is_source(&self, path: &str) -> bool {
+        self.on_disk(path).is_some_and(|found| found.is_dir())
+    }
+
+    /// Whether `path` in the project is build output, or something that the command itself made.
+    pub fn is_scratch(&self, path: &str) -> bool {
+        let top = self.worktree_of(path).unwrap_or(&self.root);
+        let Some(relative) =
+            beneath(path, top).filter(|rest| !rest.is_empty() && !self.was_filled(path))
+        else {
+            return false;
+        };
+        let named = |names: &str| {
+            value::unglobbed(relative)
+                .split('/')
+                .any(|name| listed(names, name))
+        };
+        if named(CACHES) {
+            return true;
+        }
+        if self.context.remote {
+            return false;
+        }
+        let is_new = |(at, made): &(String, Made)| {
+            matches!(made, Made::Folder | Made::Repository)
+                && value::is_within(path, at)
+                && self.on_disk(at).is_none()
+        };
+        if self.made.iter().any(is_new) {
+            return true;
+        }
+        let disposable = named(OUTPUT) || (!named(KEEPSAKES) && self.is_ignored(top, relative));
+        let holds_secrets = || {
+            self.entries(path).any(|(name, is_folder)| {
+                name == ".git"
+                    || (!is_folder && name.starts_with(".env") && is_credential_name(&name))
+            })
+        };
+        disposable
+            && !holds_secrets()
+            && (self.on_disk(path).is_none() || !self.is_tracked(top, relative))
+    }
+
+    /// Whether the ignore files from `top` down exclude `relative` or a folder above it.
+    fn is_ignored(&self, top: &str, relative: &str) -> bool {
+        let mut rules: Vec<(usize, String)> = self
+            .file_text(&format!("{top}/.git/info/exclude"))
+            .map(|text| (0, text))
+            .into_iter()
+            .collect();
+        let names: Vec<&str> = relative.split('/').collect();
+        let mut folder = top.to_owned();
+        (1..=names.len()).any(|depth| {
+            rules.extend(
+                self.file_text(&format!("{folder}/.gitignore"))
+                    .map(|text| (depth - 1, text)),
+            );
+            folder = value::join(&folder, names.get(depth - 1).unwrap_or(&""));
+            let is_folder = self.on_disk(&folder).is_none_or(|found| found.is_dir());
+            let verdicts = rules.iter().flat_map(|(from, text)| {
+                let below = names.get(*from..depth).unwrap_or_default();
+                text.trim_start_matches('\u{feff}')
+                    .lines()
+                    .filter_map(move |rule| ignores(rule.trim_end(), below, is_folder))
+            });
+            verdicts.last() == Some(true)
+        })
+    }
+
+    /// Whether git's index holds `relative` or something beneath it.
+    fn is_tracked(&self, top: &str, relative: &str) -> bool {
+        let Some(repository) = self.repository(top) else {
+            return !self.is_ignored(top, relative);
+        };
+        let path = value::join(top, relative);
+        let inside = beneath(&path, &repository.top).unwrap_or(relative);
+        match self.file_bytes(&format!("{}/index", repository.own), 64 << 20) {
+            // Up to version 3 each path is written whole, after the low byte of its length.
+            Some(index) if index.get(7).is_some_and(|&version| version < 4) => {
+                memchr::memmem::find_iter(&index, inside).any(|at| {
+                    let length = index
+                        .get(at..)
+                        .and_then(|rest| memchr::memchr(0, rest))
+                        .unwrap_or(0);
+                    let is_whole = at
+                        .checked_sub(1)
+                        .and_then(|before| index.get(before))
+                        .is_some_and(|&low| usize::from(low) == length % 256);
+                    is_whole && matches!(index.get(at + inside.len()), Some(0 | b'/'))
+                })
+            }
+            _ => !self.is_ignored(top, relative),
+        }
+    }
+}
+
+/// A pattern that takes everything in a folder, or source files at any depth.
+fn is_sweeping(pattern: &str) -> bool {
+    pattern.contains([value::DEEP, value::LISTED])
+        || value::file_name(pattern)
+            .chars()
+            .all(|c| value::is_marker(c) || c == '.')
+}
+
+/// What one line of an ignore file says of the path made of `names`, if anything.
+fn ignores(rule: &str, names: &[&str], is_folder: bool) -> Option<bool> {
+    let (excludes, rule) = rule
+        .strip_prefix('!')
+        .map_or((true, rule), |rule| (false, rule));
+    if rule.is_empty() || rule.starts_with('#') || (rule.ends_with('/') && !is_folder) {
+        return None;
+    }
+    let rule = rule.trim_end_matches('/');
+    let fits = |pattern: &str, name: &str| value::matches(&value::glob(pattern), name);
+    let all_fit = |patterns: &str, names: &[&str]| {
+        patterns.split('/').count() == names.len()
+            && patterns
+                .split('/')
+                .zip(names)
+                .all(|(pattern, name)| fits(pattern, name))
+    };
+    let applies = match rule.strip_prefix("**/") {
+        Some(tail) => all_fit(
+            tail,
+            names.get(names.len().saturating_sub(tail.split('/').count())..)?,
+        ),
+        None if rule.contains('/') => all_fit(rule.trim_start_matches('/'), names),
+        None => fits(rule, names.last()?),
+    };
+    applies.then_some(excludes)
+}

@@ -1,0 +1,135 @@
+//! Programs that pack and unpack.
+
+use super::super::judge::Judge;
+use super::super::paths::Access;
+use super::super::table::{Reading, Row};
+use super::super::value;
+use super::Run;
+use crate::engine::class::Class;
+
+impl Judge<'_> {
+    pub(super) fn tar(&mut self, run: &mut Run<'_>) {
+        // In `tar czf a.tgz src` the values follow the whole bundle, in its order.
+        if let (Some((letters, rest)), Some(row)) = (
+            run.raw
+                .split_first()
+                .filter(|(first, _)| !first.starts_with('-')),
+            Row::of("tar"),
+        ) {
+            let mut rest = rest.iter().cloned();
+            let mut raw: Vec<String> = Vec::new();
+            for letter in letters.chars() {
+                raw.push(format!("-{letter}"));
+                raw.extend(
+                    rest.by_ref()
+                        .take(usize::from("fCTXIbFgKLNV".contains(letter))),
+                );
+            }
+            raw.extend(rest);
+            if !value::is_exact(letters) || letters.is_empty() {
+                return self.opaque("has options that are not known in advance");
+            }
+            self.run(
+                &mut Run {
+                    args: &Reading::new("tar", row, &raw),
+                    raw: &raw,
+                    state: run.state,
+                    input: run.input,
+                },
+                None,
+            );
+            return;
+        }
+        let (args, cwd) = (run.args, &run.state.cwd);
+        let folders: Vec<String> = args
+            .values("-C")
+            .scan(cwd.clone(), |folder, next| {
+                *folder = value::join(folder, next);
+                Some(folder.clone())
+            })
+            .collect();
+        let folders = if folders.is_empty() {
+            vec![cwd.clone()]
+        } else {
+            folders
+        };
+        let archive = args
+            .value("-f")
+            .filter(|archive| *archive != "-")
+            .unwrap_or_default();
+        if archive
+            .split('/')
+            .next()
+            .is_some_and(|start| start.contains(':'))
+        {
+            self.find(Class::NETWORK_CALL, "uses an archive on another machine");
+        }
+        for command in args
+            .values("--checkpoint-action")
+            .filter_map(|action| action.strip_prefix("exec="))
+        {
+            self.shell_string(command, run.state.clone(), run.input);
+        }
+        if args.has("-c") {
+            self.access(cwd, archive, Access::Write);
+            let listed = args.has("-T").then(value::any);
+            for (folder, member) in folders.iter().flat_map(|folder| {
+                args.operands
+                    .iter()
+                    .chain(&listed)
+                    .map(move |member| (folder, member))
+            }) {
+                self.access(folder, member, Access::ReadTree);
+                if args.has("--remove-files") {
+                    self.access(folder, member, Access::RemoveTree);
+                }
+            }
+        } else {
+            self.access(cwd, archive, Access::Read);
+            if args.has("-x") && !args.has("-O") {
+                folders.iter().for_each(|folder| self.unpack(cwd, folder));
+            }
+        }
+    }
+
+    fn unpack(&mut self, cwd: &str, folder: &str) {
+        self.write_foreign(cwd, folder, Access::Fill);
+    }
+
+    pub(super) fn zip(&mut self, run: &Run<'_>) {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        for member in args.operands_from(1).iter().filter(|_| args.has("-m")) {
+            self.access(cwd, member, Access::RemoveTree);
+        }
+    }
+
+    pub(super) fn unzip(&mut self, run: &Run<'_>) {
+        if !run.args.has("-l") {
+            self.unpack(&run.state.cwd, run.args.value("-d").unwrap_or("."));
+        }
+    }
+
+    /// `gzip` and its kin replace each file with one of a like name.
+    pub(super) fn compress(&mut self, run: &Run<'_>) {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        for path in args.operands.iter().filter(|_| !args.has("-c")) {
+            let before = self.made.len();
+            self.access(
+                cwd,
+                path,
+                if args.has("-r") {
+                    Access::Alter
+                } else {
+                    Access::Write
+                },
+            );
+            self.made.truncate(before);
+            if let Some((plain, _)) = path
+                .rsplit_once('.')
+                .filter(|(_, suffix)| value::listed("gz bz2 xz zst lz4 br Z", suffix))
+            {
+                self.write_foreign(cwd, plain, Access::Write);
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Cloud clients, whose thousands of subcommands follow a few naming habits.
+
+use super::super::judge::Judge;
+use super::super::paths::Access;
+use super::super::value::{self, listed};
+use super::Run;
+use crate::engine::class::Class;
+
+const READING: &str = "list list-* ls get get-* describe describe-* show show-* status logs log tail view info inspect whoami version help history search query scan head-* lookup-* \
+    filter-* batch-get-* validate validate-* wait read exists check diff top du stat cat";
+const DESTROYING: &str = "delete delete-* *-delete rm rb remove remove-* destroy *:destroy purge purge-* terminate* drop reset *:reset wipe flush*";
+const CHANGING: &str = "create create-* update update-* set set-* put put-* add add-* deploy apply run-* start start-* stop stop-* restart reboot* scale resize patch cp mv sync \
+    invoke execute* exec ssh scp login logout import restore rollback attach* detach* enable disable submit publish push up down call send* modify-*";
+const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* *-keys auth decrypt get-parameter* env config:get variables connection-string*";
+const STORES: &str = "s3 s3api rds dynamodb sql storage firestore spanner bigtable redis cosmosdb postgres mysql db database databases volume volumes disks d1 r2 kv pg:*";
+
+impl Judge<'_> {
+    pub(super) fn cloud(&mut self, run: &Run<'_>) {
+        let args = run.args;
+        let words: Vec<String> = args
+            .operands
+            .iter()
+            .map(|word| word.to_lowercase())
+            .collect();
+        let is = |list: &str, word: &str| {
+            listed(list, word)
+                || word
+                    .rsplit_once(':')
+                    .is_some_and(|(_, verb)| listed(list, verb))
+        };
+        let is_verb = |word: &&String| {
+            [READING, DESTROYING, CHANGING]
+                .iter()
+                .any(|list| is(list, word))
+        };
+        // `logs` is a verb of some clients and a service of others, so a later verb that changes something wins.
+        let changing = words
+            .iter()
+            .take(5)
+            .position(|word| is(DESTROYING, word) || is(CHANGING, word));
+        let at = changing.or_else(|| words.iter().take(5).rposition(|word| is_verb(&word)));
+        let named = words
+            .get(..at.map_or(words.len().min(2), |at| at + 1))
+            .unwrap_or_default();
+        self.rule = [args.rule.as_str()]
+            .into_iter()
+            .chain(named.iter().map(String::as_str))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let has = |list: &str| named.iter().any(|word| listed(list, word));
+        let verb = at.and_then(|at| words.get(at)).map_or("", String::as_str);
+        let class = match verb {
+            _ if named.iter().any(|word| !value::is_exact(word)) => Class::EXEC_OPAQUE,
+            _ if is(DESTROYING, verb)
+                && (has(STORES) || listed("gsutil bq rclone s3cmd mc", &args.rule)) =>
+            {
+                Class::DATA_DELETE
+            }
+            "deploy" | "publish" | "up" => Class::RELEASE_PUBLISH,
+            _ if has("login logout") || (has(SECRETS) && !has("list list-* status whoami")) => {
+                Class::CREDENTIAL
+            }
+            "query" if args.rule == "bq" => {
+                return self.sql(&args.operands_from(1).join(" "), &run.state.cwd);
+            }
+            _ if is(READING, verb) || run.raw.is_empty() && listed("aws gcloud az", &args.rule) => {
+                Class::READ_SERVICE
+            }
+            _ => Class::INFRA_CHANGE,
+        };
+        self.class(class);
+        for operand in &args.operands {
+            let path = operand
+                .strip_prefix("file://")
+                .or(operand.strip_prefix("fileb://"));
+            match path {
+                Some(path) => self.access(&run.state.cwd, path, Access::Read),
+                None if has("get-object cp sync mv") => self.loose(&run.state.cwd, operand),
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn kube_get(&mut self, run: &Run<'_>) {
+        let args = run.args;
+        let names_secrets = args
+            .operands
+            .iter()
+            .map(String::as_str)
+            .chain(args.values("--raw"))
+            .any(|word| {
+                word.to_lowercase()
+                    .split([',', '/', '.'])
+                    .any(|kind| listed("secret secrets", kind))
+            });
+        let unknown_kind = args.operand(0).is_some_and(value::is_unknown);
+        if (names_secrets || unknown_kind)
+            && (args.has("--raw --template")
+                || args.values("-o").any(|format| !listed("name wide", format)))
+        {
+            self.find(Class::CREDENTIAL, "prints the cluster's secrets");
+        }
+    }
+}

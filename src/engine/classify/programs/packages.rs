@@ -1,0 +1,255 @@
+//! Package managers: what they install, and what they run.
+
+use super::super::judge::Judge;
+use super::super::paths::{Access, Zone};
+use super::super::shell::Stream;
+use super::super::table::Row;
+use super::super::value::{self, listed};
+use super::{Language, Run};
+use crate::engine::class::Class;
+
+impl Judge<'_> {
+    /// `npx TOOL` and its kin, which fetch the tool unless the project has it.
+    pub(super) fn package_tool(&mut self, argv: &[String], run: &mut Run<'_>) -> Stream {
+        let Some((package, arguments)) = argv.split_first() else {
+            return Stream::Nothing;
+        };
+        let name = value::file_name(package)
+            .split('@')
+            .find(|name| !name.is_empty())
+            .unwrap_or_default();
+        let fetches = run.args.classes().contains(&"add");
+        let pinned = package
+            .get(1..)
+            .is_some_and(|rest| rest.contains(['@', ':']));
+        let may_fetch = listed("npx* bunx* bun?x", &run.args.rule)
+            || listed(
+                "exec x",
+                run.args
+                    .rule
+                    .strip_prefix("npm ")
+                    .or(run.args.rule.strip_prefix("bun "))
+                    .unwrap_or_default(),
+            );
+        if may_fetch
+            && !run.args.has("--no-install")
+            && (pinned || !self.has_package(&run.state.cwd, package, name))
+        {
+            self.rule = format!("{} {name}", run.args.rule);
+            self.find(
+                Class::DEPS_ADD,
+                format!("fetches and runs {}", value::shown(package)),
+            );
+        }
+        if name.contains(value::is_marker)
+            || Row::of(name).is_some()
+            || name == "approval"
+            || (package.starts_with(['.', '/']) && !fetches)
+        {
+            let program = if package.starts_with(['.', '/']) {
+                package
+            } else {
+                name
+            };
+            return self.program(
+                &[&[program.to_owned()], arguments].concat(),
+                run.state,
+                run.input,
+            );
+        }
+        self.works_in(&run.state.cwd, Class::EXEC_LOCAL);
+        self.project_script(name, arguments, run.state);
+        Stream::Unknown
+    }
+
+    /// Whether a `node_modules` at or above `cwd` has the program, or a manifest there lists the package.
+    fn has_package(&self, cwd: &str, package: &str, name: &str) -> bool {
+        let Some(start) = self.land(cwd, true) else {
+            return false;
+        };
+        let folders = std::iter::successors(Some(start.as_str()), |folder| {
+            Some(value::parent(folder)).filter(|parent| parent != folder)
+        });
+        folders
+            .take_while(|folder| matches!(self.zone(folder), Zone::Project | Zone::Temporary))
+            .any(|folder| {
+                let is_listed = || {
+                    let manifest =
+                        self.file_text(&format!("{folder}/package.json"))
+                            .and_then(|text| {
+                                serde_json::from_str::<serde_json::Value>(
+                                    text.trim_start_matches('\u{feff}'),
+                                )
+                                .ok()
+                            });
+                    manifest.is_some_and(|manifest| {
+                        ["dependencies", "devDependencies"].iter().any(|section| {
+                            manifest
+                                .get(section)
+                                .and_then(|listed| listed.get(package))
+                                .is_some()
+                        })
+                    })
+                };
+                let installed = if package == name {
+                    format!(".bin/{name}")
+                } else {
+                    package.to_owned()
+                };
+                self.on_disk(&format!("{folder}/node_modules/{installed}"))
+                    .is_some()
+                    || is_listed()
+            })
+    }
+
+    /// `yarn NAME` runs a script of the project, or else an installed tool.
+    pub(super) fn package_script(&mut self, argv: &[String], run: &mut Run<'_>) -> Stream {
+        let Some((name, arguments)) = argv.split_first() else {
+            return Stream::Nothing;
+        };
+        if name.contains('/') || listed("*.js *.ts *.mjs *.cjs *.tsx *.jsx", name) {
+            self.script_file(Language::JavaScript, name, arguments, run.state, run.input);
+        } else if Row::of(name)
+            .is_some_and(|row| !row.is_basic() || listed("rm rimraf sh bash env", name))
+            && !listed("serve e2e", name)
+            || name == "approval"
+        {
+            return self.program(argv, run.state, run.input);
+        } else {
+            self.task(name, run.state);
+            arguments
+                .iter()
+                .for_each(|argument| self.loose(&run.state.cwd, argument));
+        }
+        Stream::Unknown
+    }
+
+    /// `uv run` and its kin take a script, a module or a command.
+    pub(super) fn uv_run(&mut self, run: &mut Run<'_>) -> Stream {
+        let args = run.args;
+        let first = args.operand(0).unwrap_or_default();
+        let prefix: &[&str] = match first {
+            _ if args.has("-m") => &["python", "-m"],
+            _ if first.ends_with(".py") || first == "-" || first.contains("://") => &["python"],
+            _ => return self.package_tool(&args.operands, run),
+        };
+        let argv: Vec<String> = prefix
+            .iter()
+            .map(|word| (*word).to_owned())
+            .chain(args.operands.iter().cloned())
+            .collect();
+        self.program(&argv, run.state, run.input)
+    }
+
+    /// Only the project itself and its requirement files are its own manifest.
+    pub(super) fn pip_install(&mut self, run: &Run<'_>) {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        let is_own = |judge: &Self, path: &str| {
+            let path = value::unglobbed(path);
+            let landed = judge
+                .resolve(cwd, path.split('[').next().unwrap_or_default())
+                .filter(|_| !path.contains(':'));
+            landed.is_some_and(|landed| {
+                judge.zone(&landed) == Zone::Project && judge.made_at(&landed).next().is_none()
+            })
+        };
+        let files = args.values("-r -c -e").filter(|path| !is_own(self, path));
+        let is_manifest = |name: &str| name.starts_with(['.', '/']) || args.rule.ends_with("sync");
+        let named = args
+            .operands
+            .iter()
+            .map(String::as_str)
+            .filter(|name| !(is_manifest(name) && is_own(self, name)));
+        let added: Vec<&str> = files.chain(named).collect();
+        args.values("-r -c")
+            .for_each(|path| self.access(cwd, path, Access::Use));
+        if added.is_empty() {
+            self.works_in(cwd, Class::DEPS_INSTALL);
+        } else {
+            self.find(
+                Class::DEPS_ADD,
+                format!("installs {}", value::shown(&added.join(" "))),
+            );
+        }
+    }
+
+    pub(super) fn go_run(&mut self, run: &mut Run<'_>) {
+        let Some((package, arguments)) = run.args.operands.split_first() else {
+            return;
+        };
+        if package.contains('@') {
+            self.find(
+                Class::DEPS_ADD,
+                format!("fetches and runs {}", value::shown(package)),
+            );
+        } else if package.starts_with(['.', '/'])
+            || package.ends_with(".go")
+            || !value::is_exact(package)
+        {
+            self.script_file(Language::Other, package, arguments, run.state, run.input);
+        } else {
+            self.project_script(package, arguments, run.state);
+        }
+    }
+
+    pub(super) fn cargo_run(&mut self, run: &mut Run<'_>) -> Stream {
+        let args = run.args;
+        let manifest = args.value("--manifest-path").unwrap_or("Cargo.toml");
+        let builds_the_gate = match args.value("--bin --example -p") {
+            Some(name) => listed("approval approval-gate*", name) || !value::is_exact(name),
+            None => {
+                let start = self.resolve(&run.state.cwd, manifest).unwrap_or_default();
+                let folders = std::iter::successors(Some(value::parent(&start)), |folder| {
+                    Some(value::parent(folder)).filter(|parent| parent != folder)
+                });
+                let nearest = folders
+                    .into_iter()
+                    .find_map(|folder| self.file_text(&value::join(folder, "Cargo.toml")));
+                nearest.map_or_else(
+                    || super::gate::names_a_persons_verb(&args.operands),
+                    |text| {
+                        text.contains("\"approval-gate\"") || text.contains("name = \"approval\"")
+                    },
+                )
+            }
+        };
+        if builds_the_gate {
+            return self.gate(&args.operands, run.state, run.input);
+        }
+        self.project_script(
+            args.value("--bin").unwrap_or("cargo run"),
+            &args.operands,
+            run.state,
+        );
+        Stream::Unknown
+    }
+
+    /// `yarn workspace NAME …` is yarn again, in that workspace.
+    pub(super) fn workspace(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        let program = args.rule.split(' ').take(1).map(str::to_owned);
+        let argv: Vec<String> = program
+            .chain(
+                args.operands_from(usize::from(args.rule.ends_with("workspace")))
+                    .iter()
+                    .cloned(),
+            )
+            .collect();
+        self.program(&argv, run.state, run.input);
+    }
+
+    pub(super) fn java(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        match args
+            .value("-jar")
+            .map(|jar| (jar, args.operands.as_slice()))
+            .or(args.operand(0).map(|main| (main, args.operands_from(1))))
+        {
+            Some((main, arguments)) => {
+                self.script_file(Language::Other, main, arguments, run.state, run.input)
+            }
+            None if args.has("--version") => self.class(Class::READ_SHELL),
+            None => self.opaque("runs code that it reads from its input"),
+        }
+    }
+}

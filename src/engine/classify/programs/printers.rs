@@ -1,0 +1,313 @@
+//! Programs whose output is known, so that what is done with it can be judged.
+
+use super::super::judge::Judge;
+use super::super::names::is_secret_variable;
+use super::super::paths::{Access, Made};
+use super::super::shell::Stream;
+use super::super::value::{self, TOKEN};
+use super::Run;
+use crate::engine::class::Class;
+
+impl Judge<'_> {
+    pub(super) fn printer(&mut self, handler: &str, run: &Run<'_>) -> Stream {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        let each = |change: &dyn Fn(&str) -> String| {
+            Stream::Lines(
+                args.operands
+                    .iter()
+                    .map(|path| {
+                        if value::is_unknown(path) {
+                            value::any()
+                        } else {
+                            change(path)
+                        }
+                    })
+                    .collect(),
+            )
+        };
+        match (handler, args.operands.as_slice()) {
+            ("quiet", _) => Stream::Nothing,
+            ("echo", _) => echoed(run.raw),
+            ("printf", _) => formatted(run.raw),
+            ("pwd", _) => Stream::line(cwd),
+            ("basename", [path, suffix]) if !value::is_unknown(path) => {
+                Stream::line(value::file_name(path).trim_end_matches(suffix.as_str()))
+            }
+            // Whatever it is given, it prints no slash.
+            ("basename", [path]) => Stream::line(if value::is_unknown(path) {
+                value::STAR.into()
+            } else {
+                value::file_name(path).to_owned()
+            }),
+            ("dirname", _) => each(&|path| value::parent(path).to_owned()),
+            ("realpath", _) if !args.has("--relative-to") => {
+                each(&|path| self.resolve(cwd, path).unwrap_or_else(value::any))
+            }
+            ("which", names) => located(names),
+            ("mktemp", _) => self.mktemp(run),
+            ("cat", []) if args.unlisted.is_empty() => run.input.clone(),
+            ("cat", [path]) if args.unlisted.is_empty() && path != "-" => {
+                Stream::File(value::join(cwd, path))
+            }
+            ("ls", _) => self.ls(run),
+            ("cut", [])
+                if run
+                    .input
+                    .lines()
+                    .iter()
+                    .all(|line| line.chars().eq([TOKEN])) =>
+            {
+                Stream::line(TOKEN)
+            }
+            ("date", formats)
+                if formats.iter().any(|format| !format.starts_with('+')) && !args.has("-j") =>
+            {
+                self.find(Class::SYSTEM_ADMIN, "sets the clock");
+                Stream::Unknown
+            }
+            ("date", [format]) => Stream::line(dated(format.trim_start_matches('+'))),
+            ("date", _) => Stream::line(TOKEN),
+            ("go-env", [name]) if name == "GOROOT" => Stream::line("/usr/local/go"),
+            ("go-env", [name]) if value::listed("GOPATH GOMODCACHE GOBIN", name) => {
+                Stream::line(self.variable(name, run.state).concat())
+            }
+            _ => Stream::Unknown,
+        }
+    }
+
+    fn ls(&mut self, run: &Run<'_>) -> Stream {
+        let args = run.args;
+        if args.operands.is_empty() {
+            self.access(&run.state.cwd, ".", Access::Look);
+        }
+        if !args
+            .unlisted
+            .iter()
+            .all(|flag| value::listed("-1 -t -r -d -S", flag))
+        {
+            return Stream::Unknown;
+        }
+        let names = args
+            .operands
+            .iter()
+            .filter(|path| value::is_glob(path))
+            .cloned();
+        let lists_folder =
+            args.operands.is_empty() || args.operands.iter().any(|path| !value::is_glob(path));
+        Stream::Lines(
+            names
+                .chain(lists_folder.then(|| value::STAR.into()))
+                .collect(),
+        )
+    }
+
+    fn mktemp(&mut self, run: &Run<'_>) -> Stream {
+        let args = run.args;
+        let template = args.operand(0).filter(|_| !args.has("-t -p --tmpdir"));
+        let folder = args
+            .value("-p --tmpdir")
+            .map(str::to_owned)
+            .or_else(|| run.state.elements("TMPDIR").map(<[String]>::concat));
+        let folder = folder
+            .or_else(|| self.temporary_folder())
+            .unwrap_or_else(value::any);
+        let path = match template {
+            Some(template) => format!("{}{TOKEN}", template.trim_end_matches('X')),
+            // Each has a name of its own, so that what is made in one is not seen in another.
+            None => value::join(&folder, &format!("tmp.{}{TOKEN}", self.made.len())),
+        };
+        self.access(&run.state.cwd, &path, Access::Write);
+        self.make(
+            &run.state.cwd,
+            &path,
+            if args.has("-d") {
+                Made::Folder
+            } else {
+                Made::Text(String::new())
+            },
+        );
+        Stream::line(path)
+    }
+
+    pub(super) fn printenv(&mut self, run: &Run<'_>) {
+        let names = &run.args.operands;
+        if names.is_empty()
+            || names
+                .iter()
+                .any(|name| is_secret_variable(name) || !value::is_exact(name))
+        {
+            self.find(Class::CREDENTIAL, "prints secrets from the environment");
+        }
+    }
+
+    pub(super) fn ps(&mut self, run: &Run<'_>) {
+        if run
+            .args
+            .operands
+            .iter()
+            .any(|letters| letters.contains('e'))
+        {
+            self.find(
+                Class::CREDENTIAL,
+                "prints the environment of other processes",
+            );
+        }
+    }
+
+    pub(super) fn kill(&mut self, run: &Run<'_>) {
+        let only_asks = run
+            .raw
+            .first()
+            .is_some_and(|flag| flag == "-0" || flag == "-l")
+            && run
+                .raw
+                .iter()
+                .skip(1)
+                .all(|target| !target.starts_with('-'));
+        // A job of this very shell, started by the same command or an earlier one of the agent's.
+        let targets = run.raw.iter().skip(usize::from(
+            run.raw.first().is_some_and(|flag| flag.starts_with('-')),
+        ));
+        let own_jobs = run.raw.len()
+            > usize::from(run.raw.first().is_some_and(|flag| flag.starts_with('-')))
+            && targets.into_iter().all(|target| target.starts_with('%'));
+        self.class(if only_asks || own_jobs {
+            Class::READ_SHELL
+        } else {
+            Class::PROCESS_SIGNAL
+        });
+    }
+
+    pub(super) fn jq(&mut self, run: &Run<'_>) {
+        let args = run.args;
+        let mut operands = args.operands.iter();
+        let is_path = |first: &&String| {
+            args.rule.starts_with("yq")
+                && value::listed("*.yml *.yaml *.json *.toml *.xml", first)
+                && !first.starts_with('.')
+        };
+        let filter = if args.operands.first().is_some_and(|first| is_path(&first)) {
+            None
+        } else {
+            operands.next()
+        };
+        match filter {
+            Some(file) if args.has("-f") => self.access(&run.state.cwd, file, Access::Read),
+            Some(filter) if reads_environment(filter) => {
+                self.find(Class::CREDENTIAL, "reads the environment, secrets included")
+            }
+            Some(filter)
+                if args.rule.starts_with("yq")
+                    && filter.contains("load")
+                    && filter.contains('(') =>
+            {
+                self.opaque("loads files that the filter names")
+            }
+            _ => {}
+        }
+        for path in operands.filter(|path| *path != "-" && !args.has("--args")) {
+            self.access(&run.state.cwd, path, Access::Read);
+            if args.has("-i") {
+                self.access(&run.state.cwd, path, Access::Write);
+            }
+        }
+    }
+}
+
+/// Whether a jq filter uses `env` or `$ENV` for anything but one harmless variable.
+fn reads_environment(filter: &str) -> bool {
+    let code: String = filter
+        .split('"')
+        .enumerate()
+        .filter(|(index, piece)| index % 2 == 0 || piece.contains("\\("))
+        .map(|(_, piece)| piece)
+        .collect();
+    let words = code.split(|c: char| !(c.is_ascii_alphanumeric() || "_.$:".contains(c)));
+    words.into_iter().any(|word| {
+        let (object, name) = word.split_once('.').unwrap_or((word, ""));
+        value::listed("env $ENV strenv", object) && (name.is_empty() || is_secret_variable(name))
+    })
+}
+
+/// Where `which` finds each of `names`: in some installed folder.
+pub fn located(names: &[String]) -> Stream {
+    Stream::Lines(
+        names
+            .iter()
+            .map(|name| value::join("/usr/bin", name))
+            .collect(),
+    )
+}
+
+fn echoed(arguments: &[String]) -> Stream {
+    let is_option = |word: &&String| {
+        word.strip_prefix('-').is_some_and(|letters| {
+            !letters.is_empty() && letters.chars().all(|c| "neE".contains(c))
+        })
+    };
+    let (options, words) = arguments.split_at(arguments.iter().take_while(is_option).count());
+    let text = words.join(" ")
+        + if options.concat().contains('n') {
+            ""
+        } else {
+            "\n"
+        };
+    match text.contains('\\') {
+        true if options.concat().contains('e') && !text.contains("\\0") => {
+            Stream::Text(value::unescape(&text))
+        }
+        // Other shells decode escapes without being asked.
+        true if value::unescape(&text).replace(['\n', '\t', '"', '\'', '\\'], "")
+            != text
+                .replace("\\n", "")
+                .replace("\\t", "")
+                .replace(['\n', '\t', '"', '\'', '\\'], "") =>
+        {
+            Stream::Unknown
+        }
+        true => Stream::Text(text.replace("\\n", "\n")),
+        false => Stream::Text(text),
+    }
+}
+
+/// What `printf` prints.
+pub fn formatted(arguments: &[String]) -> Stream {
+    let arguments = arguments
+        .strip_prefix(&["--".to_owned()])
+        .unwrap_or(arguments);
+    let Some((format, values)) = arguments.split_first() else {
+        return Stream::Nothing;
+    };
+    let (format, mut values, mut text) = (value::unescape(format), values.iter(), String::new());
+    loop {
+        let (mut chars, before) = (format.chars(), values.len());
+        while let Some(c) = chars.next() {
+            if c != '%' {
+                text.push(c);
+                continue;
+            }
+            let plain = chars.as_str().starts_with('s');
+            match chars.find(|c| !c.is_ascii_digit() && !"-+. #".contains(*c)) {
+                Some('%') => text.push('%'),
+                Some('s') if plain => text.push_str(values.next().map_or("", String::as_str)),
+                Some('d' | 'i' | 'u') => text.push(values.next().map_or(TOKEN, |_| TOKEN)),
+                _ => text.push(values.next().map_or(value::ANY, |_| value::ANY)),
+            }
+        }
+        if text.len() > 1 << 20 {
+            return Stream::Unknown;
+        }
+        if values.len() == 0 || values.len() == before {
+            return Stream::Text(text);
+        }
+    }
+}
+
+/// A date's format with each field made a token.
+fn dated(format: &str) -> String {
+    let mut pieces = format.split('%');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        format!("{text}{TOKEN}{}", piece.get(1..).unwrap_or_default())
+    })
+}

@@ -1,0 +1,460 @@
+//! Interpreters, scripts, and programs that are named by a path.
+
+use super::super::judge::Judge;
+use super::super::paths::{Access, Made, Zone};
+use super::super::shell::{State, Stream};
+use super::super::table::Row;
+use super::super::value::{self, listed};
+use super::Run;
+use crate::engine::class::Class;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Shell,
+    Python,
+    JavaScript,
+    Other,
+    /// Whatever the first line says.
+    Shebang,
+}
+
+impl Language {
+    fn of(text: &str) -> Self {
+        let Some(line) = text.lines().next().and_then(|line| line.strip_prefix("#!")) else {
+            return Self::Shell;
+        };
+        let words: Vec<&str> = line
+            .split_whitespace()
+            .map(value::file_name)
+            .skip_while(|word| *word == "env")
+            .collect();
+        match words.as_slice() {
+            ["sh" | "bash" | "dash" | "zsh"] | ["sh" | "bash", "-e" | "-eu" | "-x" | "-ex"] => {
+                Self::Shell
+            }
+            [python] if python.starts_with("python") => Self::Python,
+            ["node"] => Self::JavaScript,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Judge<'_> {
+    pub(super) fn program_at(
+        &mut self,
+        path: &str,
+        arguments: &[String],
+        state: &mut State,
+        input: &Stream,
+    ) -> Stream {
+        let name = value::file_name(path);
+        let landed = self.resolve(&state.cwd, path).unwrap_or_else(value::any);
+        let is_new =
+            self.made_at(&landed).next().is_some() || self.made_above(&landed, &Made::Foreign);
+        if name.eq_ignore_ascii_case("approval") || self.is_the_gate(&landed) {
+            let printed = self.gate(arguments, state, input);
+            if !self.is_installed(&landed)
+                && !self
+                    .context
+                    .core_files
+                    .iter()
+                    .any(|file| file.as_os_str() == landed.as_str())
+            {
+                self.script_file(Language::Shebang, path, &[], state, input);
+            }
+            return printed;
+        }
+        if self.is_installed(&landed) && !is_new {
+            // A link such as `python3` or `mkfs.ext4` is known by its own name; one made to mislead, by its target's.
+            let folder = self
+                .resolve(&state.cwd, value::parent(path))
+                .unwrap_or_default();
+            let keeps_name =
+                self.is_installed(&folder) || Row::of(value::file_name(&landed)).is_none();
+            return self.named(
+                if keeps_name {
+                    name
+                } else {
+                    value::file_name(&landed)
+                },
+                arguments,
+                state,
+                input,
+            );
+        }
+        let is_tool = Row::of(name).is_some_and(|row| !row.is_basic())
+            || self
+                .context
+                .settings
+                .commands
+                .iter()
+                .any(|(entry, _)| entry.split(' ').next() == Some(name));
+        let is_dependency = listed(
+            "*/.bin/* *venv*/bin/* */env/bin/* */vendor/bin/*",
+            &value::join(&state.cwd, path),
+        );
+        if is_tool
+            && !is_new
+            && (self.zone(&landed) == Zone::Project
+                || (is_dependency && self.zone(&landed) == Zone::Temporary))
+        {
+            self.class(Class::EXEC_LOCAL);
+            return self.named(name, arguments, state, input);
+        }
+        self.script_file(Language::Shebang, path, arguments, state, input);
+        Stream::Unknown
+    }
+
+    /// Judges running the file at `path`. The project's own scripts are trusted; any other must be read.
+    pub fn script_file(
+        &mut self,
+        language: Language,
+        path: &str,
+        arguments: &[String],
+        state: &mut State,
+        input: &Stream,
+    ) {
+        if listed("- /dev/stdin /dev/fd/0", path) {
+            return self.piped_code(language, arguments, state, input);
+        }
+        let Some(landed) = self
+            .resolve(&state.cwd, path)
+            .filter(|landed| !landed.starts_with("/dev/"))
+        else {
+            return self.opaque("runs a script that is not known in advance");
+        };
+        let mut versions: Vec<Made> = self
+            .made
+            .iter()
+            .filter(|(at, _)| value::matches(&landed, at))
+            .map(|(_, made)| made.clone())
+            .collect();
+        versions.retain(|made| !matches!(made, Made::Gone | Made::Folder | Made::Repository));
+        versions.dedup();
+        for made in &versions {
+            match made {
+                Made::Text(text) => self.code(language, text, arguments, state, input),
+                Made::Copy(source) => {
+                    _ = self.nested(|judge| {
+                        if language == Language::Shebang {
+                            judge.program_at(source, arguments, state, input);
+                        } else {
+                            judge.script_file(language, source, arguments, state, input)
+                        }
+                    })
+                }
+                Made::Built => self.project_script(path, arguments, state),
+                _ => self.opaque("runs a file that the command has just fetched or computed"),
+            }
+        }
+        if !versions.is_empty() {
+            return;
+        }
+        let copied_tree = self.made.iter().any(|(at, made)| {
+            matches!(made, Made::Copy(source) if self.zone(source) != Zone::Project)
+                && value::is_within(&landed, at)
+        });
+        let in_build = self.made_above(&landed, &Made::Built);
+        match self.zone(&landed) {
+            _ if copied_tree || self.made_above(&landed, &Made::Foreign) => {
+                self.opaque("runs a file that the command has just fetched or computed")
+            }
+            Zone::Project => self.project_script(path, arguments, state),
+            Zone::Temporary if in_build => self.project_script(path, arguments, state),
+            Zone::Temporary => match self.file_text(&landed) {
+                Some(text) => self.code(language, &text, arguments, state, input),
+                None => self.unreadable(
+                    "runs a file from a temporary folder",
+                    &arguments.join(" "),
+                    &state.cwd,
+                ),
+            },
+            Zone::Readable | Zone::Outside => self.unreadable(
+                "runs a file from outside the project",
+                &arguments.join(" "),
+                &state.cwd,
+            ),
+        }
+    }
+
+    pub(super) fn project_script(&mut self, path: &str, arguments: &[String], state: &mut State) {
+        let name = value::file_name(path);
+        if listed("manage.py setup.py artisan", name) {
+            self.named(name, arguments, state, &Stream::Unknown);
+            return;
+        }
+        self.class(Class::EXEC_LOCAL);
+        let verb = arguments.first().filter(|word| {
+            word.chars()
+                .all(|c| c.is_ascii_alphabetic() || "-_:".contains(c))
+                && !word.starts_with('-')
+        });
+        self.script_name(name, verb.map(String::as_str), state);
+        for argument in arguments {
+            self.loose(
+                &state.cwd,
+                argument.split_once('=').map_or(argument, |(_, path)| path),
+            );
+        }
+    }
+
+    /// Judges the code that an interpreter reads from standard input.
+    fn piped_code(
+        &mut self,
+        language: Language,
+        arguments: &[String],
+        state: &mut State,
+        input: &Stream,
+    ) {
+        match input {
+            Stream::Nothing => self.class(Class::READ_SHELL),
+            Stream::Text(text) => self.code(language, text, arguments, state, &Stream::Unknown),
+            Stream::File(path) => self.nested(|judge| {
+                judge.script_file(language, path, arguments, state, &Stream::Unknown)
+            }),
+            Stream::Lines(lines) => {
+                self.opaque("runs code that another command prints");
+                self.code(
+                    language,
+                    &lines.join("\n"),
+                    arguments,
+                    state,
+                    &Stream::Unknown,
+                );
+            }
+            Stream::Unknown => self.opaque("runs code that it reads from its input"),
+        }
+    }
+
+    fn code(
+        &mut self,
+        language: Language,
+        text: &str,
+        arguments: &[String],
+        state: &mut State,
+        input: &Stream,
+    ) {
+        match if language == Language::Shebang {
+            Language::of(text)
+        } else {
+            language
+        } {
+            Language::Shell => _ = self.new_shell(text, arguments, state, input),
+            Language::Python => self.inline_python(&value::unglobbed(text), arguments, state),
+            Language::JavaScript => {
+                self.inline_javascript(&value::unglobbed(text), arguments, state)
+            }
+            Language::Other | Language::Shebang => {
+                self.unreadable("runs code in a language that is not read", text, &state.cwd)
+            }
+        }
+    }
+
+    fn new_shell(
+        &mut self,
+        text: &str,
+        arguments: &[String],
+        state: &mut State,
+        input: &Stream,
+    ) -> Stream {
+        self.class(Class::READ_SHELL);
+        self.child(state, |judge, mut state| {
+            // Only exported variables reach it, and we do not track which those are.
+            let inherited =
+                |elements: &[String]| vec![format!("{}{}", elements.concat(), value::OR)];
+            state.variables = state
+                .variables
+                .iter()
+                .filter(|(name, _)| *name != "IFS")
+                .map(|(name, elements)| (name.clone(), inherited(elements).into()))
+                .collect();
+            state.functions.clear();
+            state.set("@", arguments.to_vec());
+            judge.shell_string(text, state, input)
+        })
+    }
+
+    pub(super) fn shell(&mut self, run: &mut Run<'_>) -> Stream {
+        let args = run.args;
+        match args.operands.split_first() {
+            _ if args.has("-n")
+                && !args.has("-i")
+                && !run.raw.iter().any(|argument| argument.starts_with('+')) =>
+            {
+                self.class(Class::READ_SHELL);
+                args.operands
+                    .iter()
+                    .filter(|_| !args.has("-c"))
+                    .for_each(|path| self.access(&run.state.cwd, path, Access::Read));
+            }
+            Some((first, _)) if first.starts_with('+') => self.unreadable(
+                "has a flag that hides what it runs",
+                &run.raw.join(" "),
+                &run.state.cwd,
+            ),
+            Some((code, rest)) if args.has("-c") => {
+                run.state.set("0", rest.iter().take(1).cloned().collect());
+                return self.new_shell(
+                    code,
+                    rest.get(1..).unwrap_or_default(),
+                    run.state,
+                    run.input,
+                );
+            }
+            Some((path, rest)) if !args.has("-s") => {
+                self.script_file(Language::Shell, path, rest, run.state, run.input)
+            }
+            _ => self.piped_code(Language::Shell, &args.operands, run.state, run.input),
+        }
+        Stream::Unknown
+    }
+
+    pub(super) fn python(&mut self, run: &mut Run<'_>) -> Stream {
+        let args = run.args;
+        if let Some(code) = args.value("-c") {
+            self.code(Language::Python, code, &args.operands, run.state, run.input);
+        } else if let Some(module) = args.value("-m") {
+            return self.python_module(module, run);
+        } else {
+            self.file_or_input(Language::Python, run);
+        }
+        Stream::Unknown
+    }
+
+    fn python_module(&mut self, module: &str, run: &mut Run<'_>) -> Stream {
+        const STANDARD_DANGERS: &str = "timeit pdb code runpy trace cProfile profile asyncio webbrowser smtplib smtpd ftplib telnetlib imaplib poplib zipfile tarfile gzip zipapp \
+            pickle shelve idlelib* IPython ipykernel* awscli azure* ansible* keyring fabric httpx dotenv huggingface_hub* antigravity";
+        let args = run.args;
+        let tool = [format!("python-m-{module}"), module.replace('_', "-")]
+            .into_iter()
+            .find(|name| {
+                Row::of(name).is_some_and(|row| !row.is_basic() || listed("base64 sqlite3", name))
+            });
+        match tool {
+            Some(tool) => return self.named(&tool, &args.operands, run.state, run.input),
+            None if !value::is_exact(module) || listed(STANDARD_DANGERS, module) => self
+                .unreadable(
+                    "runs a module that can do anything",
+                    &args.operands.join(" "),
+                    &run.state.cwd,
+                ),
+            None => {
+                let cwd = run.state.cwd.clone();
+                let file = format!("{}.py", module.replace('.', "/"));
+                if self
+                    .resolve(&cwd, &file)
+                    .is_some_and(|landed| self.made_at(&landed).next().is_some())
+                {
+                    self.script_file(
+                        Language::Python,
+                        &file,
+                        &args.operands,
+                        run.state,
+                        run.input,
+                    );
+                }
+                self.works_in(&cwd, Class::EXEC_LOCAL);
+                self.project_script(module, &args.operands, run.state);
+            }
+        }
+        Stream::Unknown
+    }
+
+    pub(super) fn node(&mut self, run: &mut Run<'_>) -> Stream {
+        let args = run.args;
+        for module in args.values("-r") {
+            if module.starts_with(['.', '/']) || !value::is_exact(module) {
+                self.script_file(Language::JavaScript, module, &[], run.state, run.input);
+            } else if module.contains(':') {
+                self.unreadable("loads code from a URL", module, &run.state.cwd);
+            }
+        }
+        let code = args
+            .value("-e")
+            .or(args.operand(0).filter(|_| args.has("-p")));
+        match code {
+            Some(code) => self.code(
+                Language::JavaScript,
+                code,
+                args.operands_from(usize::from(!args.has("-e"))),
+                run.state,
+                run.input,
+            ),
+            None if args.has("--test --run -c") => {
+                self.works_in(&run.state.cwd, Class::EXEC_LOCAL);
+                args.operands
+                    .iter()
+                    .for_each(|path| self.loose(&run.state.cwd, path));
+            }
+            None => self.file_or_input(Language::JavaScript, run),
+        }
+        Stream::Unknown
+    }
+
+    /// An interpreter whose language is not read: only the project's own scripts pass.
+    pub(super) fn interpreter(&mut self, run: &mut Run<'_>) {
+        if run.args.classes() == ["-"] {
+            self.file_or_input(Language::Other, run);
+        }
+    }
+
+    fn file_or_input(&mut self, language: Language, run: &mut Run<'_>) {
+        let args = run.args;
+        match args.operands.split_first() {
+            _ if args.has("--version") => self.class(Class::READ_SHELL),
+            Some((url, _)) if url.contains("://") || listed("npm:* jsr:*", url) => {
+                self.find(Class::DEPS_ADD, "fetches a program to run it")
+            }
+            Some((path, rest)) => {
+                // An unlisted flag may have taken this as its value, leaving the script to come later.
+                if !args.unlisted.is_empty()
+                    && !path.contains('.')
+                    && rest.iter().any(|word| listed("-e -c -p --eval /*", word))
+                {
+                    self.unreadable(
+                        "has a flag that hides what it runs",
+                        &rest.join(" "),
+                        &run.state.cwd,
+                    );
+                }
+                let tool = value::file_name(path).trim_end_matches(".js");
+                if path.contains("node_modules/")
+                    && Row::of(tool).is_some_and(|row| !row.is_basic())
+                {
+                    self.named(tool, rest, run.state, run.input);
+                }
+                self.script_file(language, path, rest, run.state, run.input);
+            }
+            None => self.piped_code(language, &[], run.state, run.input),
+        }
+    }
+
+    pub(super) fn perl(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        if !args.has("-e") {
+            return self.file_or_input(Language::Other, run);
+        }
+        self.class(Class::READ_SHELL);
+        for code in args
+            .values("-e")
+            .filter(|code| !super::sed::is_plain_perl(code))
+        {
+            self.unreadable("runs Perl, which is not read", code, &run.state.cwd);
+        }
+        for path in &args.operands {
+            // Perl opens `command|` as a pipe.
+            if path.contains(['|', '>', '<']) {
+                self.opaque("opens a file whose name is a command");
+            }
+            self.access(
+                &run.state.cwd,
+                path,
+                if args.has("-i") {
+                    Access::Write
+                } else {
+                    Access::Read
+                },
+            );
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! One simple command: its assignments, its redirections, and what its first word names.
+
+use std::rc::Rc;
+
+use super::super::judge::Judge;
+use super::super::paths::{Access, Made};
+use super::super::syntax::{Redirect, Redirection, Word};
+use super::super::value;
+use super::state::{State, Status, Stream};
+use super::walk::Outcome;
+use crate::engine::class::Class;
+
+#[derive(Default)]
+pub struct Redirected {
+    pub input: Option<Stream>,
+    /// The absolute paths that standard output goes to, and whether it is appended.
+    outputs: Vec<(String, bool)>,
+}
+
+impl Judge<'_> {
+    pub(super) fn simple(
+        &mut self,
+        words: &[Word],
+        redirects: &[Redirect],
+        mut state: State,
+        input: &Stream,
+    ) -> Outcome {
+        let (assignments, words) = words.split_at(
+            words
+                .iter()
+                .take_while(|word| word.assigns().is_some())
+                .count(),
+        );
+        let declares = words
+            .first()
+            .and_then(Word::bare)
+            .is_some_and(|name| value::listed("export local declare typeset readonly", name));
+        let mut argv = Vec::new();
+        let mut declared = Vec::new();
+        for word in words {
+            match word.assigns() {
+                Some(target) if declares => {
+                    declared.push(word);
+                    argv.push(target.trim_end_matches('+').to_owned() + "=");
+                }
+                _ => argv.extend(self.fields(std::slice::from_ref(word), &mut state)),
+            }
+        }
+        if let Some(name) = argv.first() {
+            self.rule = value::file_name(name).to_owned();
+        }
+        let redirected = self.redirect(redirects, &mut state);
+        let before = (!assignments.is_empty() && !argv.is_empty()).then(|| state.clone());
+        for word in assignments.iter().chain(declared) {
+            self.assignment(word, &mut state);
+        }
+        let input = redirected.input.as_ref().unwrap_or(input);
+        let function = state
+            .functions
+            .iter()
+            .find(|function| Some(&function.0.name) == argv.first())
+            .map(|function| Rc::clone(&function.0));
+        let (mut ends, printed) = match function {
+            Some(function) => self.call(&function, argv.split_off(1), state, input),
+            None if declares => self.declare(&argv, state, true),
+            None => self.invoke(&argv, state, input),
+        };
+        if let Some(before) = before {
+            for name in assignments.iter().filter_map(Word::assigns) {
+                ends.iter_mut()
+                    .for_each(|end| end.restore(name.trim_end_matches('+'), &before));
+            }
+        }
+        (ends, self.deliver(&redirected, printed))
+    }
+
+    /// Runs a builtin or a program, never a function.
+    pub(super) fn invoke(&mut self, argv: &[String], state: State, input: &Stream) -> Outcome {
+        let Some((name, arguments)) = argv.split_first() else {
+            return (vec![state], Stream::Nothing);
+        };
+        if !value::listed("test [", name)
+            && argv.iter().any(|argument| argument.contains(value::SECRET))
+        {
+            self.find(Class::CREDENTIAL, "uses a secret from the environment");
+        }
+        if let Some(outcome) = self.builtin(name, arguments, &state, input) {
+            return outcome;
+        }
+        let mut after = state.clone();
+        let output = self.program(argv, &mut after, input);
+        if after.heads == state.heads {
+            return (vec![state], output);
+        }
+        (
+            vec![
+                state.after(after).with(Status::Succeeded),
+                state.with(Status::Failed),
+            ],
+            output,
+        )
+    }
+
+    pub(super) fn redirect(&mut self, redirects: &[Redirect], state: &mut State) -> Redirected {
+        let mut redirected = Redirected::default();
+        for Redirect { standard, to } in redirects {
+            let text = match to {
+                Redirection::Text(word) => self.joined(&word.0, state) + "\n",
+                Redirection::Heredoc(body) => {
+                    self.joined(body.get().map_or(&[], Vec::as_slice), state)
+                }
+                Redirection::Read(word) => {
+                    let source = self.source(word, state);
+                    redirected.input = if *standard {
+                        Some(source)
+                    } else {
+                        redirected.input
+                    };
+                    continue;
+                }
+                Redirection::Write(word)
+                | Redirection::Append(word)
+                | Redirection::Duplicate(word) => {
+                    for path in self.fields(std::slice::from_ref(word), state) {
+                        if matches!(to, Redirection::Duplicate(_))
+                            && path.chars().all(|c| c.is_ascii_digit() || c == '-')
+                        {
+                            continue;
+                        }
+                        self.access(&state.cwd, &path, Access::Write);
+                        if *standard {
+                            redirected.outputs.push((
+                                value::join(&state.cwd, &path),
+                                matches!(to, Redirection::Append(_)),
+                            ));
+                        } else if path != "/dev/null" {
+                            self.make(&state.cwd, &path, Made::Foreign);
+                        }
+                    }
+                    continue;
+                }
+            };
+            if text.contains(value::SECRET) {
+                self.find(Class::CREDENTIAL, "uses a secret from the environment");
+            }
+            redirected.input = Some(if *standard {
+                Stream::Text(text)
+            } else {
+                Stream::Unknown
+            });
+        }
+        redirected
+    }
+
+    /// Judges `< word`, and gives what is read from it.
+    fn source(&mut self, word: &Word, state: &mut State) -> Stream {
+        if let [super::super::syntax::Part::Process(script)] = word.0.as_slice() {
+            return self.substitute(script, state);
+        }
+        let paths = self.fields(std::slice::from_ref(word), state);
+        paths
+            .iter()
+            .for_each(|path| self.access(&state.cwd, path, Access::Read));
+        match paths.as_slice() {
+            [path] if path == "/dev/null" => Stream::Nothing,
+            [path] => Stream::File(value::join(&state.cwd, path)),
+            _ => Stream::Unknown,
+        }
+    }
+
+    /// Sends what a command printed where it was redirected, and gives what is left on standard output.
+    pub(super) fn deliver(&mut self, redirected: &Redirected, printed: Stream) -> Stream {
+        for (path, appends) in redirected
+            .outputs
+            .iter()
+            .filter(|(path, _)| path != "/dev/null")
+        {
+            self.save("/", path, &printed, *appends);
+        }
+        let to_files = redirected
+            .outputs
+            .last()
+            .is_some_and(|(path, _)| path == "/dev/null" || !path.starts_with("/dev/"));
+        if to_files { Stream::Nothing } else { printed }
+    }
+
+    /// Remembers that `path` now holds `content`.
+    pub fn save(&mut self, cwd: &str, path: &str, content: &Stream, appends: bool) {
+        let earlier = self
+            .resolve(cwd, path)
+            .filter(|_| appends)
+            .and_then(|landed| self.made_at(&landed).next_back().cloned());
+        let made = match (content, earlier) {
+            (Stream::Text(text), Some(Made::Text(start))) => Made::Text(start + text),
+            (Stream::Text(text), _) => Made::Text(text.clone()),
+            (Stream::Nothing, _) => Made::Text(String::new()),
+            (Stream::File(source), None) => Made::Copy(source.clone()),
+            _ => Made::Foreign,
+        };
+        self.make(cwd, path, made);
+    }
+}

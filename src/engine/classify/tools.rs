@@ -1,0 +1,103 @@
+//! Judges each kind of tool call.
+
+use super::judge::Judge;
+use super::paths::Access;
+use super::{MAX_COMMAND, value};
+use crate::engine::call::{Action, Dialect, FileChange, Reach, ToolCall};
+use crate::engine::class::Class;
+use crate::engine::verdict::Code;
+
+impl Judge<'_> {
+    pub fn tool_call(&mut self, call: &ToolCall) {
+        let cwd = value::join(&self.root, &call.cwd);
+        match &call.action {
+            Action::Shell { command, .. } if command.len() > MAX_COMMAND => {
+                self.refuse(
+                    Code::Unparseable,
+                    "the command is longer than 1 MiB; split it, or put it in a script",
+                );
+            }
+            Action::Shell { command, dialect } => self.shell_call(command, *dialect, cwd),
+            Action::Edit { file, .. } | Action::Write { file, .. } => {
+                self.tool_path(&cwd, file, Access::Write)
+            }
+            Action::Patch { changes, .. } | Action::Change { changes } => {
+                if changes.is_empty() {
+                    self.opaque("changes files that it does not name");
+                }
+                for change in changes {
+                    let access = if matches!(change, FileChange::Delete(_)) {
+                        Access::Remove
+                    } else {
+                        Access::Write
+                    };
+                    self.tool_path(&cwd, change.path(), access);
+                }
+            }
+            Action::Read { paths, reach } => {
+                let access = match reach {
+                    Reach::Names => Access::Look,
+                    Reach::File => Access::Read,
+                    Reach::Tree => Access::ReadTree,
+                };
+                self.class(Class::READ_SHELL);
+                if paths.is_empty() {
+                    self.access(&cwd, ".", access);
+                }
+                for path in paths {
+                    self.tool_path(&cwd, path, access);
+                    for spelling in super::shell::braces(path).unwrap_or_else(|| vec![value::any()])
+                    {
+                        self.tool_path(&cwd, &value::glob(&spelling), access);
+                    }
+                }
+            }
+            Action::Fetch { urls } => {
+                self.class(Class::READ_WEB);
+                urls.iter().for_each(|url| self.fetch(&cwd, url));
+            }
+            Action::Classed(class) => self.class(class.clone()),
+            Action::Unknown => {
+                let mapped = self
+                    .context
+                    .settings
+                    .tools
+                    .iter()
+                    .find(|(pattern, _)| value::like(pattern, &call.tool));
+                self.class(mapped.map_or(Class::TOOL_UNMAPPED, |(_, class)| class.clone()));
+            }
+            Action::Inert => {}
+        }
+    }
+
+    fn shell_call(&mut self, command: &str, dialect: Dialect, cwd: String) {
+        self.span = Some(0..command.len());
+        self.rule = "shell".into();
+        if !value::is_exact(command) {
+            self.opaque("holds Unicode noncharacters");
+        }
+        if dialect == Dialect::PowerShell && !means_the_same_in_powershell(command) {
+            self.rule = "powershell".into();
+            return self.unreadable("PowerShell is not read", &command.replace('\\', "/"), &cwd);
+        }
+        self.command_line(command, cwd);
+    }
+
+    /// Harnesses expand a leading `~` in a file tool's path.
+    fn tool_path(&mut self, cwd: &str, path: &str, access: Access) {
+        let path = match value::beneath(path, "~") {
+            Some(rest) => value::join(&self.home.clone().unwrap_or_else(value::any), rest),
+            None => path.to_owned(),
+        };
+        self.access(cwd, &path, access);
+    }
+}
+
+/// Plain words after a program that PowerShell has no alias for.
+fn means_the_same_in_powershell(command: &str) -> bool {
+    let program = command.split(' ').next().unwrap_or_default();
+    value::listed("git gh cargo go npm pnpm yarn dotnet pytest rg", program)
+        && command
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " -_./=:".contains(c))
+}
