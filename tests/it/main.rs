@@ -2,6 +2,12 @@
 #![cfg(test)]
 
 mod bridge;
+mod faults;
 mod harness;
+mod lifecycle;
+mod log;
+mod model;
 mod questions;
+mod setup;
+mod standing;
 mod support;

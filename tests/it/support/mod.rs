@@ -1,5 +1,6 @@
 //! A scratch project with a scratch HOME, and the real binary run in it.
 
+mod engine;
 mod hook;
 
 use std::fs;
@@ -12,7 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use hook::{Answer, Hook, Waiting};
+pub use hook::Waiting;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_approval");
 

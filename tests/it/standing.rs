@@ -1,0 +1,171 @@
+//! Grants that stand for later calls.
+
+use approval_gate::engine::time::{HOUR, MINUTE};
+use serde_json::json;
+
+use crate::support::Project;
+
+/// Asks about `command`, and grants it with these flags.
+fn stand(project: &Project, command: &str, flags: &[&str]) -> String {
+    project.shell(command).now().asks();
+    let id = project.pending().pop().unwrap();
+    project.ok(&[&["grant", &id, "--always"], flags].concat());
+    id
+}
+
+#[test]
+fn a_rule_covers_its_own_class_for_its_own_agent_and_session() {
+    let project = Project::new();
+    project.write("src/lib.rs", "");
+    let id = stand(&project, "pip install httpx", &["rule"]);
+    project
+        .shell("pip install rich && ls")
+        .now()
+        .allows()
+        .says(&id);
+    let (start, grant) = (
+        &project.events("execution.started")[0],
+        &project.events("approval.granted")[0],
+    );
+    assert_eq!(start["payload"]["standing_seq"], grant["seq"]);
+
+    project.shell("pip install x && rm -rf src").now().asks();
+    project.shell("pip install x && npm install x").now().asks();
+    project
+        .shell("pip install x")
+        .with(&["--as", "agent:other"])
+        .now()
+        .asks();
+    project
+        .shell("pip install y")
+        .set("session_id", "s2")
+        .now()
+        .asks();
+}
+
+#[test]
+fn it_ends_when_revoked_or_when_its_time_is_up() {
+    let project = Project::new();
+    let id = stand(&project, "npm publish", &["exact", "--for", "ever"]);
+    stand(&project, "pip install httpx", &["rule", "--for", "1h"]);
+    for _ in 0..3 {
+        project
+            .shell("npm publish")
+            .set("session_id", "s2")
+            .now()
+            .allows();
+    }
+    project.shell("npm publish --tag next").now().asks();
+    assert_eq!(
+        project.json(&["standing", "list"])["standing"][0]["id"],
+        json!(id)
+    );
+    project.ok(&["standing", "revoke", &id]);
+    project.shell("npm publish").now().asks();
+
+    let gate = project.clocked();
+    let call = || gate.step(&mut gate.attempt("claude-code", "pip install rich"));
+    gate.pass(HOUR - MINUTE);
+    assert_eq!(call(), "allow");
+    gate.pass(2 * MINUTE);
+    assert_ne!(call(), "allow");
+}
+
+#[test]
+fn revoking_takes_back_the_unspent_grant_too() {
+    let project = Project::new();
+    let id = stand(&project, "npm publish", &["exact"]);
+    project.ok(&["revoke", &id]);
+    project.shell("npm publish").now().asks();
+}
+
+#[test]
+fn a_folder_and_a_host_reach_no_further() {
+    let project = Project::new();
+    let write = |path: &str| {
+        project
+            .tool("Write", json!({ "file_path": path, "content": "" }))
+            .now()
+    };
+    write("/srv/notes/a.md").asks();
+    project.ok(&["grant", &project.question(), "--always", "folder"]);
+    write("/srv/notes/deep/b.md").allows();
+    write("/srv/notes-old/b.md").asks();
+    write("/srv/notes/../b.md").asks();
+    project.shell("rm -rf /srv/notes/deep").now().asks();
+
+    stand(
+        &project,
+        "curl -d a=1 https://api.example.com/one",
+        &["host"],
+    );
+    project
+        .shell("curl -X POST https://api.example.com/two")
+        .now()
+        .allows();
+    project
+        .shell("curl -d a=1 https://api.example.com.example.net/")
+        .now()
+        .asks();
+    project
+        .shell("curl -d a=1 https://api.example.com/ https://example.net/")
+        .now()
+        .asks();
+}
+
+#[test]
+fn it_settles_the_waiting_questions_that_it_covers() {
+    let project = Project::new();
+    let (covered, covered_id) = project.shell("pip install rich").ask();
+    let (mut other, other_id) = project.shell("npm publish").ask();
+    project.shell("pip install httpx").now().asks();
+    let granted = project.json(&["grant", &project.pending()[2], "--always", "rule"]);
+    assert_eq!(granted["also_granted"], json!([covered_id]));
+    covered.answer().allows();
+    assert!(other.is_running() && project.question() == other_id);
+}
+
+#[test]
+fn some_classes_never_stand() {
+    let project = Project::new();
+    project.write(".env", "");
+    for (command, reach) in [
+        ("cat .env", "exact"),
+        ("echo >> AGENTS.md", "exact"),
+        ("echo >> APPROVAL.md", "folder"),
+        ("eval \"$X\"", "rule"),
+        ("npm publish", "host"),
+    ] {
+        project.shell(command).now().asks();
+        let id = project.pending().pop().unwrap();
+        assert_eq!(
+            project.refusal(&["grant", &id, "--always", reach]),
+            "standing-not-possible",
+            "{command}"
+        );
+    }
+    stand(&project, "eval \"$Y\"", &["exact"]);
+    project.shell("eval \"$Y\"").now().allows();
+    project.shell("eval \"$Y\"").now().allows();
+}
+
+#[test]
+fn it_covers_neither_a_floor_nor_a_class_made_human_only() {
+    let project = Project::with_policy("classes: { deps.add: { autonomy: manual } }");
+    stand(&project, "pip install httpx", &["rule", "--for", "ever"]);
+    for _ in 0..3 {
+        let call = project.shell("pip install rich");
+        call.now().allows();
+        call.finish(true);
+    }
+    project
+        .shell("pip install rich")
+        .now()
+        .asks()
+        .says("failed in a row");
+    project.amend_policy("manual", "human-only");
+    project
+        .shell("pip install rich")
+        .now()
+        .denies("hook-class-human-only");
+}
