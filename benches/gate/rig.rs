@@ -24,7 +24,11 @@ impl Project {
     /// Gated under the default policy with a budget on, and with about `records` records.
     pub fn new(base: &Path, binary: &Path, name: &str, records: u64) -> Self {
         let home = base.join(name);
-        let project = Self { root: home.join("project"), home, binary: binary.into() };
+        let project = Self {
+            root: home.join("project"),
+            home,
+            binary: binary.into(),
+        };
         for folder in [".git/objects", ".git/refs", "src"] {
             fs::create_dir_all(project.root.join(folder)).unwrap();
         }
@@ -32,7 +36,11 @@ impl Project {
         let policy = approval_gate::engine::policy::Template::Default.text();
         let budget = "# budgets: { global: { daily_actions: 5000 } }";
         assert!(policy.contains(budget));
-        fs::write(project.root.join("APPROVAL.md"), policy.replace(budget, "budgets: { global: { daily_actions: 9000000 } }")).unwrap();
+        fs::write(
+            project.root.join("APPROVAL.md"),
+            policy.replace(budget, "budgets: { global: { daily_actions: 9000000 } }"),
+        )
+        .unwrap();
         project.run(&["init"]);
         if records > 0 {
             project.lengthen(records);
@@ -47,7 +55,10 @@ impl Project {
     pub fn program(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(&self.root).env_clear();
-        command.env("HOME", &self.home).env("USER", "owner").env("PATH", "/usr/bin:/bin");
+        command
+            .env("HOME", &self.home)
+            .env("USER", "owner")
+            .env("PATH", "/usr/bin:/bin");
         command
     }
 
@@ -58,11 +69,24 @@ impl Project {
     /// The hook as `install` registers it, but with its own patience.
     pub fn hook(&self, harness: &str, timeout: &str) -> Command {
         let root = self.root.to_str().unwrap();
-        self.command(&["hook", harness, "--dir", root, "--timeout", timeout, "--harness-cap", "61m"])
+        self.command(&[
+            "hook",
+            harness,
+            "--dir",
+            root,
+            "--timeout",
+            timeout,
+            "--harness-cap",
+            "61m",
+        ])
     }
 
     pub fn run(&self, arguments: &[&str]) -> String {
-        let output = self.command(arguments).stderr(Stdio::inherit()).output().unwrap();
+        let output = self
+            .command(arguments)
+            .stderr(Stdio::inherit())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{arguments:?} failed");
         String::from_utf8(output.stdout).unwrap()
     }
@@ -91,11 +115,21 @@ impl Project {
     /// Opens a question about `command`, and gives its id.
     pub fn ask(&self, id: &str, command: &str) -> String {
         let denial = self.send(&self.shell(id, command));
-        denial.split_once("Question ").unwrap_or_else(|| panic!("no question: {denial}")).1.chars().take(8).collect()
+        denial
+            .split_once("Question ")
+            .unwrap_or_else(|| panic!("no question: {denial}"))
+            .1
+            .chars()
+            .take(8)
+            .collect()
     }
 
     pub fn forget_cache(&self) {
-        let state = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+        let state = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/state"
+        };
         for store in fs::read_dir(self.home.join(state).join("approval-gate/stores")).unwrap() {
             fs::remove_file(store.unwrap().path().join("state")).unwrap();
         }
@@ -103,7 +137,13 @@ impl Project {
 
     /// Rewrites the log as many copies of what real hooks wrote for a mix of calls.
     fn lengthen(&self, records: u64) {
-        let commands = ["git status", "cargo test -p core", "grep -rn needle src | head -20", "touch src/new.rs", "cat README.md"];
+        let commands = [
+            "git status",
+            "cargo test -p core",
+            "grep -rn needle src | head -20",
+            "touch src/new.rs",
+            "cat README.md",
+        ];
         for (index, command) in commands.into_iter().enumerate() {
             let event = self.shell(&index.to_string(), command);
             self.send(&event);
@@ -114,25 +154,52 @@ impl Project {
             pattern.push(record.clone().into_owned());
             ControlFlow::Continue(())
         };
-        log::walk(&file, Position::default(), file.metadata().unwrap().len(), collect).unwrap();
+        log::walk(
+            &file,
+            Position::default(),
+            file.metadata().unwrap().len(),
+            collect,
+        )
+        .unwrap();
         let (attestation, calls) = pattern.split_first().unwrap();
 
         let rounds = records / calls.len() as u64;
         let pace = DAY / (RECENT_CALLS / commands.len() as u64) as u32;
         let start = Timestamp::from(SystemTime::now()) - pace * rounds as u32;
-        let (mut out, mut end) = (BufWriter::new(File::create(self.log()).unwrap()), Position::default());
+        let (mut out, mut end) = (
+            BufWriter::new(File::create(self.log()).unwrap()),
+            Position::default(),
+        );
         for round in 0..rounds {
             let mut batch = Batch::new(end, start + pace * round as u32);
             for record in (round == 0).then_some(attestation).into_iter().chain(calls) {
-                let renamed = |field| record.string(field).map(|name| name.replace("_00000000", &format!("_{round:08}")));
-                let draft = Draft::new(record.event, &record.actor().parse().unwrap(), record.payload().unwrap());
-                batch.push(Draft { task: renamed(Field::Task), action_key: renamed(Field::ActionKey), ..draft }).unwrap();
+                let renamed = |field| {
+                    record
+                        .string(field)
+                        .map(|name| name.replace("_00000000", &format!("_{round:08}")))
+                };
+                let draft = Draft::new(
+                    record.event,
+                    &record.actor().parse().unwrap(),
+                    record.payload().unwrap(),
+                );
+                batch
+                    .push(Draft {
+                        task: renamed(Field::Task),
+                        action_key: renamed(Field::ActionKey),
+                        ..draft
+                    })
+                    .unwrap();
             }
             out.write_all(batch.text().as_bytes()).unwrap();
             end = batch.end();
         }
         out.into_inner().unwrap().sync_all().unwrap();
-        for state in [".local", "Library"].map(|folder| self.home.join(folder)).iter().filter(|folder| folder.exists()) {
+        for state in [".local", "Library"]
+            .map(|folder| self.home.join(folder))
+            .iter()
+            .filter(|folder| folder.exists())
+        {
             fs::remove_dir_all(state).unwrap();
         }
         self.run(&["init"]);

@@ -9,25 +9,58 @@ use crate::calls::{ALLOW, call};
 use crate::timing::{Table, run};
 
 pub fn scaling(bench: &Bench) {
-    let projects = [1, 10, 100].map(|times| (times, ["plain", "policy", "queue"].map(|name| bench.project(&format!("{name}-{times}")))));
+    let projects = [1, 10, 100].map(|times| {
+        (
+            times,
+            ["plain", "policy", "queue"].map(|name| bench.project(&format!("{name}-{times}"))),
+        )
+    });
     let mut table = Table::default();
     for (times, [plain, ruled, crowded]) in &projects {
         let command = vec!["grep -n needle src/main.rs | head -5"; 3 * times].join(" && ");
-        table.case(format!("a command of {} bytes", command.len()), move |_| call(plain, &plain.shell("c", &command)).printing(ALLOW));
+        table.case(format!("a command of {} bytes", command.len()), move |_| {
+            call(plain, &plain.shell("c", &command)).printing(ALLOW)
+        });
 
         let write = plain.event("w", "Write", json!({ "file_path": plain.root.join("src/a.rs"), "content": "let a = \"b\";\n".repeat(800 * times) }));
-        table.case(format!("a write of {} KB", 10 * times), move |_| call(plain, &write).printing(ALLOW));
+        table.case(format!("a write of {} KB", 10 * times), move |_| {
+            call(plain, &write).printing(ALLOW)
+        });
 
-        let (path, rules) = (ruled.root.join("APPROVAL.md"), (40..40 * times).map(|rule| format!("  team.task-{rule}: {{ autonomy: manual }}\n")));
-        fs::write(&path, fs::read_to_string(&path).unwrap().replacen("classes:\n", &format!("\nclasses:\n{}", rules.collect::<String>()), 1)).unwrap();
+        let (path, rules) = (
+            ruled.root.join("APPROVAL.md"),
+            (40..40 * times).map(|rule| format!("  team.task-{rule}: {{ autonomy: manual }}\n")),
+        );
+        fs::write(
+            &path,
+            fs::read_to_string(&path).unwrap().replacen(
+                "classes:\n",
+                &format!("\nclasses:\n{}", rules.collect::<String>()),
+                1,
+            ),
+        )
+        .unwrap();
         ruled.run(&["policy", "attest"]);
-        table.case(format!("a read, under {} rules", 40 * times), move |_| call(ruled, &ruled.shell("p", "ls")).printing(ALLOW));
+        table.case(format!("a read, under {} rules", 40 * times), move |_| {
+            call(ruled, &ruled.shell("p", "ls")).printing(ALLOW)
+        });
 
         let waiting = 10 * times;
-        (0..waiting).for_each(|index| drop(crowded.ask(&format!("q{index}"), &format!("npm install package-{index}"))));
-        table.case(format!("a read, with {waiting} waiting"), move |_| call(crowded, &crowded.shell("r", "ls")).printing(ALLOW));
-        table.case(format!("a retry, with {waiting} waiting"), move |_| call(crowded, &crowded.shell("a", "npm install package-0")).printing("hook-timeout"));
-        table.case(format!("queue, with {waiting} waiting"), move |_| run(crowded.command(&["queue"]), b"").printing("package-0"));
+        (0..waiting).for_each(|index| {
+            drop(crowded.ask(
+                &format!("q{index}"),
+                &format!("npm install package-{index}"),
+            ))
+        });
+        table.case(format!("a read, with {waiting} waiting"), move |_| {
+            call(crowded, &crowded.shell("r", "ls")).printing(ALLOW)
+        });
+        table.case(format!("a retry, with {waiting} waiting"), move |_| {
+            call(crowded, &crowded.shell("a", "npm install package-0")).printing("hook-timeout")
+        });
+        table.case(format!("queue, with {waiting} waiting"), move |_| {
+            run(crowded.command(&["queue"]), b"").printing("package-0")
+        });
     }
     table.print("Larger inputs", 60);
 }

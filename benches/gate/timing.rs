@@ -16,13 +16,22 @@ pub struct Sample {
 impl Sample {
     /// A figure for a denial would flatter the gate, so each case says what it must print.
     pub fn printing(self, expected: &str) -> Self {
-        assert!(self.stdout.contains(expected), "expected `{expected}` in: {}", self.stdout);
+        assert!(
+            self.stdout.contains(expected),
+            "expected `{expected}` in: {}",
+            self.stdout
+        );
         self
     }
 }
 
 pub fn spawn(mut command: Command, input: &[u8], stderr: Stdio) -> Child {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(stderr)
+        .spawn()
+        .unwrap();
     // The empty program may be gone before its input is written.
     let _ = child.stdin.take().unwrap().write_all(input);
     child
@@ -32,7 +41,11 @@ pub fn spawn(mut command: Command, input: &[u8], stderr: Stdio) -> Child {
 pub fn finish(mut child: Child, started: Instant) -> Sample {
     let stdout = io::read_to_string(child.stdout.take().unwrap()).unwrap();
     let used = child.wait4().unwrap().rusage;
-    Sample { wall: started.elapsed(), cpu: used.utime + used.stime, stdout }
+    Sample {
+        wall: started.elapsed(),
+        cpu: used.utime + used.stime,
+        stdout,
+    }
 }
 
 pub fn run(command: Command, input: &[u8]) -> Sample {
@@ -44,7 +57,10 @@ pub fn run(command: Command, input: &[u8]) -> Sample {
 pub fn time(work: impl FnOnce()) -> Sample {
     let started = Instant::now();
     work();
-    Sample { wall: started.elapsed(), ..Sample::default() }
+    Sample {
+        wall: started.elapsed(),
+        ..Sample::default()
+    }
 }
 
 /// Cases that are run in turn, round after round. Ratios are to the first.
@@ -61,7 +77,8 @@ impl<'a> Table<'a> {
 
     pub fn print(mut self, title: &str, rounds: usize) {
         let mut samples = vec![Vec::new(); self.0.len()];
-        let (mut order, mut random) = (Vec::from_iter(0..self.0.len()), fastrand::Rng::with_seed(1));
+        let (mut order, mut random) =
+            (Vec::from_iter(0..self.0.len()), fastrand::Rng::with_seed(1));
         for round in 0..=rounds {
             random.shuffle(&mut order);
             for &at in &order {
@@ -70,17 +87,27 @@ impl<'a> Table<'a> {
                 samples[at].extend((round > 0).then_some([wall, cpu]));
             }
         }
-        println!("\n{title} ({rounds} rounds)\n{:<52}{:>11}{:>11}{:>10}{:>8}", "", "median ms", "p90 ms", "CPU ms", "ratio");
+        println!(
+            "\n{title} ({rounds} rounds)\n{:<52}{:>11}{:>11}{:>10}{:>8}",
+            "", "median ms", "p90 ms", "CPU ms", "ratio"
+        );
         let mut first = None;
         for ((name, _), samples) in self.0.iter().zip(samples) {
             let quantile = |column: usize, tenths: usize| {
-                let mut sorted: Vec<_> = samples.iter().map(|sample: &[Duration; 2]| sample[column]).collect();
+                let mut sorted: Vec<_> = samples
+                    .iter()
+                    .map(|sample: &[Duration; 2]| sample[column])
+                    .collect();
                 sorted.sort();
                 sorted[sorted.len() * tenths / 10].as_secs_f64() * 1000.0
             };
             let median = quantile(0, 5);
             let ratio = median / *first.get_or_insert(median);
-            println!("  {name:<50}{median:>11.3}{:>11.3}{:>10.3}{ratio:>8.2}", quantile(0, 9), quantile(1, 5));
+            println!(
+                "  {name:<50}{median:>11.3}{:>11.3}{:>10.3}{ratio:>8.2}",
+                quantile(0, 9),
+                quantile(1, 5)
+            );
         }
     }
 }

@@ -21,13 +21,32 @@ pub fn flat(bench: &Bench) {
     let mut table = Table::default();
     for (records, project) in bench.projects() {
         let shown = project.ask("shown", "npm publish");
-        for verb in [&["queue"][..], &["status"], &["show", &shown], &["log", "tail"], &["policy", "check", "deps.add"]] {
+        for verb in [
+            &["queue"][..],
+            &["status"],
+            &["show", &shown],
+            &["log", "tail"],
+            &["policy", "check", "deps.add"],
+        ] {
             let verb: Vec<_> = verb.iter().map(ToString::to_string).collect();
-            let name = verb.iter().take(2).filter(|word| **word != shown).cloned().collect::<Vec<_>>().join(" ");
-            table.case(format!("{name}, {records} records"), move |_| timing::time(|| drop(project.run(&verb.iter().map(String::as_str).collect::<Vec<_>>()))));
+            let name = verb
+                .iter()
+                .take(2)
+                .filter(|word| **word != shown)
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(" ");
+            table.case(format!("{name}, {records} records"), move |_| {
+                timing::time(|| {
+                    drop(project.run(&verb.iter().map(String::as_str).collect::<Vec<_>>()))
+                })
+            });
         }
         table.case(format!("grant, {records} records"), move |round| {
-            let id = project.ask(&format!("g{round}"), &format!("npm install granted-{round}"));
+            let id = project.ask(
+                &format!("g{round}"),
+                &format!("npm install granted-{round}"),
+            );
             run(project.command(&["grant", &id]), b"").printing("granted")
         });
     }
@@ -39,7 +58,11 @@ pub fn whole_log(bench: &Bench) {
     let mut table = Table::default();
     table.case("one SHA-256 pass, with no process", |_| {
         timing::time(|| {
-            let (mut file, mut hasher, mut buffer) = (File::open(project.log()).unwrap(), Sha256::new(), vec![0; 256 << 10]);
+            let (mut file, mut hasher, mut buffer) = (
+                File::open(project.log()).unwrap(),
+                Sha256::new(),
+                vec![0; 256 << 10],
+            );
             while let read @ 1.. = file.read(&mut buffer).unwrap() {
                 hasher.update(&buffer[..read]);
             }
@@ -51,10 +74,15 @@ pub fn whole_log(bench: &Bench) {
         run(project.command(&["queue"]), b"")
     });
     for verb in WHOLE_LOG {
-        table.case(verb.join(" "), move |_| timing::time(|| drop(project.run(verb))));
+        table.case(verb.join(" "), move |_| {
+            timing::time(|| drop(project.run(verb)))
+        });
     }
     let megabytes = fs::metadata(project.log()).unwrap().len() / 1_000_000;
-    table.print(&format!("Reading all of {records} records, {megabytes} MB"), 7);
+    table.print(
+        &format!("Reading all of {records} records, {megabytes} MB"),
+        7,
+    );
 }
 
 /// A child's peak counts its parent's, so a small parent, GNU time, does the measuring.
@@ -65,7 +93,10 @@ pub fn memory(bench: &Bench) {
         return println!("\nPeak memory needs GNU time, as /usr/bin/time.");
     }
     println!("\nPeak memory, {records} records");
-    let (event, report) = (project.shell("m", "git status").to_string(), bench.base.join("peak"));
+    let (event, report) = (
+        project.shell("m", "git status").to_string(),
+        bench.base.join("peak"),
+    );
     let peak = |name: &str, program: &Path, arguments: &[&str]| {
         let mut command = project.program(time, &["-f", "%M", "-o"]);
         command.args([&report, program]).args(arguments);
@@ -76,6 +107,12 @@ pub fn memory(bench: &Bench) {
     peer().inspect(|peer| peak("cc-toolgate", peer, &[]));
     peak("the hook", &bench.binary, &["hook", "claude-code"]);
     project.forget_cache();
-    peak("the hook, rebuilding the cache", &bench.binary, &["hook", "claude-code"]);
-    WHOLE_LOG.iter().for_each(|verb| peak(&verb.join(" "), &bench.binary, verb));
+    peak(
+        "the hook, rebuilding the cache",
+        &bench.binary,
+        &["hook", "claude-code"],
+    );
+    WHOLE_LOG
+        .iter()
+        .for_each(|verb| peak(&verb.join(" "), &bench.binary, verb));
 }
