@@ -260,7 +260,7 @@ fn a_read_only_store_denies_and_still_verifies() {
     .answer();
     chmod("u+w");
     Ran::from(verified).exits(0);
-    denied.denies(APPEND_FAILED).says("Permission denied");
+    denied.denies(APPEND_FAILED).says("cannot write");
     assert_sound(&project);
 }
 

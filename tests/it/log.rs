@@ -159,10 +159,20 @@ fn changing_any_byte_is_detected() {
     project.shell("echo 'é\t\"x\" \u{1b} 1e3'").now().allows();
     let mut bytes = fs::read(project.log_path()).unwrap();
     assert_eq!(walk(&bytes).1.end, End::Clean);
+    // Hashes cover values, and the case of an escape's hex digit is no part of one.
+    let escape = bytes
+        .windows(6)
+        .position(|text| text == br"\u001b")
+        .unwrap();
     for at in 0..bytes.len() {
         for flip in [0x01, 0x20, 0x80] {
             bytes[at] ^= flip;
-            assert_ne!(walk(&bytes).1.end, End::Clean, "byte {at} ^ {flip:#x}");
+            let same_value = (at, flip) == (escape + 5, 0x20);
+            assert_eq!(
+                walk(&bytes).1.end == End::Clean,
+                same_value,
+                "byte {at} ^ {flip:#x}"
+            );
             bytes[at] ^= flip;
         }
     }
