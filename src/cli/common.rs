@@ -4,6 +4,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
 use super::failure::Failure;
+use super::keys;
 use super::machine::{self, variable};
 use crate::engine::actor::Actor;
 use crate::engine::gate::{Gate, Person};
@@ -94,6 +95,9 @@ pub struct PersonArgs {
     /// Who you are, as human:<id> [default: APPROVAL_HUMAN, or your login name]
     #[arg(long = "as", value_name = "ACTOR")]
     pub actor: Option<String>,
+    /// The SSH key to sign with, where the policy has signers [default: one in your ssh-agent]
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
 }
 
 impl PersonArgs {
@@ -114,7 +118,8 @@ impl PersonArgs {
         } else {
             format!("human:{name}")
         };
-        Ok(Person::new(parse_actor(&name)?, channel)?)
+        let person = Person::new(parse_actor(&name)?, channel)?;
+        Ok(person.signing_with(keys::keyring(self.key.as_deref())?))
     }
 }
 

@@ -10,12 +10,14 @@ mod failure;
 mod hook;
 mod init;
 mod install;
+mod keys;
 mod log;
 mod machine;
 mod output;
 mod policy;
 mod queue;
 mod show;
+mod signer;
 mod standing;
 mod status;
 mod waiting;
@@ -70,6 +72,8 @@ enum Verb {
     Policy(policy::Verb),
     #[command(subcommand)]
     Gate(window::Verb),
+    #[command(subcommand)]
+    Signer(signer::Verb),
 
     #[command(subcommand)]
     Log(log::Verb),
@@ -105,6 +109,7 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
         Verb::Status(_) => status::run(common),
         Verb::Policy(verb) => policy::run(common, &verb),
         Verb::Gate(verb) => window::run(common, &verb),
+        Verb::Signer(verb) => signer::run(common, &verb),
 
         Verb::Log(verb) => log::run(common, &verb),
         Verb::Audit(verb) => audit::run(common, &verb),

@@ -84,9 +84,7 @@ fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
         .rule
         .map(|rule| &rule.approvers)
         .filter(|approvers| !approvers.is_empty());
-    let attested = gate
-        .view()
-        .is_ok_and(|view| view.state.attests(policy.digest));
+    let attested = gate.view().is_ok_and(|view| view.state.attests(&policy));
     if common.json {
         let describe = |rule: &policy::Rule| json!({ "pattern": rule.pattern, "autonomy": rule.level, "line": rule.line });
         print_json(&json!({

@@ -16,6 +16,7 @@ pub mod mask;
 pub mod money;
 pub mod policy;
 pub mod shown;
+pub mod signing;
 pub mod state;
 pub mod store;
 pub mod time;

@@ -8,7 +8,7 @@ use super::limits::{Limits, Stage};
 use super::{Gate, Person, Refusal, records};
 use crate::engine::actor::Actor;
 use crate::engine::digest::Digest;
-use crate::engine::log::{self, Batch, Draft, Event, Field};
+use crate::engine::log::{self, Batch, Draft, Event, Field, Record};
 use crate::engine::money::dollars;
 use crate::engine::policy::{Level, Policy};
 use crate::engine::state::{Question, Status, Terms};
@@ -67,23 +67,20 @@ impl Gate {
         note: Option<&str>,
     ) -> Result<Answered, Refusal> {
         let note = checked_note(note)?;
-        let mut ledger = self.lock()?;
-        let policy = self.attested_policy(&ledger);
-        let mut batch = ledger.batch();
-        let outcome = match answer {
-            Answer::Revoke => self.revoke(&ledger, &mut batch, person, subject, note),
-            _ => self.settle(&ledger, &mut batch, person, subject, answer, note, policy),
-        };
-        // Some refusals are facts that belong on record: an expiry, a budget that ran out.
-        if outcome.is_ok()
-            || batch
-                .records()
-                .iter()
-                .all(|record| matches!(record.event, Event::Expired | Event::BudgetExceeded))
-        {
-            ledger.append(batch, Durability::Synced)?;
-        }
-        outcome
+        self.record_as(person, |ledger, batch| {
+            let policy = self.attested_policy(ledger);
+            let outcome = match answer {
+                Answer::Revoke => self.revoke(ledger, batch, person, subject, note),
+                _ => self.settle(ledger, batch, person, subject, answer, note, policy),
+            };
+            // Some refusals are facts that belong on record: an expiry, a budget that ran out.
+            let is_fact =
+                |record: &Record| matches!(record.event, Event::Expired | Event::BudgetExceeded);
+            match outcome {
+                Err(refusal) if !batch.records().iter().all(is_fact) => Err(refusal),
+                outcome => Ok(outcome),
+            }
+        })?
     }
 
     /// An agent takes back a question of its own.
@@ -127,7 +124,7 @@ impl Gate {
             .store
             .policy()
             .ok()
-            .filter(|policy| ledger.state().attests(policy.digest));
+            .filter(|policy| ledger.state().attests(policy));
         let path = self.store.location.policy.display();
         policy.ok_or_else(|| {
             Refusal::new(

@@ -9,7 +9,7 @@ use super::judge::{Judged, Part};
 use super::limits::{Limits, Stage};
 use super::records::{self, Authority, Call};
 use super::referral::{self, Referral};
-use super::{Attempt, Gate, Step, Wait, binding, draw};
+use super::{Attempt, Gate, Step, Wait, binding, draw, signed};
 use crate::engine::call::Action;
 use crate::engine::class::Class;
 use crate::engine::log::Batch;
@@ -58,7 +58,7 @@ impl Gate {
         if attempt.is_cancelled() {
             return Err(Attempt::interruption());
         }
-        let attested = ledger.state().attests(policy.digest);
+        let attested = ledger.state().attests(&policy);
         if !attested
             && self
                 .store
@@ -300,6 +300,9 @@ impl<'a> Decision<'a> {
     /// Starts the call with no grant of its own.
     fn run(&mut self, standing: &[&Standing]) -> Result<Conclusion, Denial> {
         let (call, parts) = (self.call(), &self.judged.parts);
+        for standing in standing {
+            signed::verify_standing(self.ledger, &self.judged.policy.signers, standing)?;
+        }
         if let Some(denial) = self.over_limits(Stage::Execution)? {
             return Ok(Conclusion::Deny(denial));
         }
@@ -555,6 +558,8 @@ impl<'a> Decision<'a> {
             .iter()
             .filter_map(|ask| Some((ask, ask.grant.as_ref()?)))
         {
+            let bound = (ask.action_key.as_str(), self.judged.payload.hash());
+            signed::verify_spend(self.ledger, &self.judged.policy.signers, &grant.line, bound)?;
             let authority = Authority::Grant {
                 action_key: &ask.action_key,
                 seq: grant.seq,

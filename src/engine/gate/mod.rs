@@ -13,6 +13,8 @@ mod oversee;
 mod records;
 mod referral;
 mod refusal;
+mod repair;
+mod signed;
 mod standing;
 mod upkeep;
 mod view;
@@ -32,6 +34,7 @@ pub use view::View;
 
 use super::actor::{Actor, Role};
 use super::log::{Batch, Draft, Head};
+use super::signing::Keyring;
 use super::store::{self, Ledger, Moment, Store};
 
 /// What the engine is told of the machine that it runs on.
@@ -60,6 +63,7 @@ pub struct Gate {
 pub struct Person {
     actor: Actor,
     channel: &'static str,
+    keyring: Keyring,
 }
 
 impl Person {
@@ -70,7 +74,20 @@ impl Person {
                 format!("`{actor}` is not a person: write `human:<id>`"),
             ));
         }
-        Ok(Self { actor, channel })
+        Ok(Self {
+            actor,
+            channel,
+            keyring: Keyring::Empty,
+        })
+    }
+
+    /// The keys are used only in a project that has signers.
+    pub fn signing_with(self, keyring: Keyring) -> Self {
+        Self { keyring, ..self }
+    }
+
+    pub fn keyring(&self) -> &Keyring {
+        &self.keyring
     }
 
     pub fn actor(&self) -> &Actor {

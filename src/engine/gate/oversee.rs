@@ -1,4 +1,4 @@
-//! What a person does to the gate as a whole: attest, open a window, review samples, repair.
+//! What a person does to the gate as a whole: attest, open a window and review samples.
 
 use std::time::Duration;
 
@@ -11,8 +11,9 @@ use crate::engine::actor::Actor;
 use crate::engine::digest::Digest;
 use crate::engine::log::{self, Draft, Event, Field, Head, Payload};
 use crate::engine::policy::Policy;
+use crate::engine::signing::Signers;
 use crate::engine::state::{Attestation, LONGEST_WINDOW, Sample, Window};
-use crate::engine::store::{Damage, Durability};
+use crate::engine::store::Durability;
 use crate::engine::time::{Timestamp, exact};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +38,11 @@ pub struct SampleDetails {
     pub payload_hash: Option<Digest>,
     pub task: Option<String>,
     pub action_key: Option<String>,
+}
+
+/// An attestation repeats the policy's signers, so that the log alone says whose keys count.
+pub(super) fn signers_field(signers: &Signers) -> Value {
+    json!({ "signers": (!signers.is_empty()).then_some(signers) })
 }
 
 impl Gate {
@@ -64,22 +70,18 @@ impl Gate {
                 "the policy changed again after it was shown. Look at it again",
             ));
         }
-        let mut ledger = self.lock()?;
-        let mut batch = ledger.batch();
-        let head = person.write(
-            &mut batch,
-            Draft::new(
-                Event::PolicyUpdated,
-                &person.actor,
-                self.attestation(&bytes)?,
-            ),
-        )?;
-        ledger.append(batch, Durability::Synced)?;
+        let payload = records::with(self.attestation(&bytes)?, signers_field(&policy.signers));
+        let head = self.record_as(person, |_, batch| {
+            person.write(
+                batch,
+                Draft::new(Event::PolicyUpdated, &person.actor, payload.clone()),
+            )
+        })?;
         Ok((head, policy.digest))
     }
 
     /// Stores the policy's text, so that a later change can be shown against it.
-    fn attestation(&self, policy: &[u8]) -> Result<Value, Refusal> {
+    pub(super) fn attestation(&self, policy: &[u8]) -> Result<Value, Refusal> {
         let text = Payload::new(&json!({ "policy_text": String::from_utf8_lossy(policy) }))?;
         self.store.payloads().put(&text)?;
         let name = self
@@ -122,8 +124,8 @@ impl Gate {
         }
         let reason = checked_note(Some(reason))?
             .ok_or_else(|| Refusal::new("gate-reason-required", "say why, with `--reason`"))?;
-        let mut ledger = self.lock()?;
-        let policy = self.attested_policy(&ledger)?;
+        self.record_as(person, |ledger, batch| {
+        let policy = self.attested_policy(ledger)?;
         // A window grants every class at once, so each list of approvers must allow it.
         let excludes = |approvers: &[String]| {
             !approvers.is_empty() && !approvers.iter().any(|id| id == person.actor.id())
@@ -136,20 +138,20 @@ impl Gate {
             );
             return Err(Refusal::new("actor-not-approver", message));
         }
-        let (mut batch, until) = (ledger.batch(), ledger.now() + duration);
+        let until = ledger.now() + duration;
         let payload = json!({ "duration": exact(duration), "expires_at": until, "reason": reason, "scope": "hook" });
         let seq = person
             .write(
-                &mut batch,
+                batch,
                 Draft::new(Event::GateOpened, &person.actor, payload),
             )?
             .seq;
-        ledger.append(batch, Durability::Synced)?;
         Ok(Window {
             seq,
             by: person.actor.to_string(),
             reason: reason.into(),
             until,
+        })
         })
     }
 
@@ -245,34 +247,5 @@ impl Gate {
         }
         ledger.append(batch, Durability::Synced)?;
         Ok(head)
-    }
-
-    /// Repairs a damaged log. The lost records may have spent or ended anything that the intact
-    /// ones left open, so all of that is closed.
-    pub fn repair(&self, person: &Person, note: Option<&str>) -> Result<Option<Damage>, Refusal> {
-        let note = checked_note(note)?;
-        self.store.repair(self.moment(), |damage, batch| {
-            let policy = Policy::read(&self.store.location.policy).ok().filter(|bytes| Some(Digest::of(bytes)) == damage.policy);
-            let repair = json!({ "note": note, "repair": {
-                "cause": damage.cause,
-                "kept_records": damage.kept.state.position.records(),
-                "anchored": damage.anchored,
-                "dropped_bytes": damage.dropped_bytes,
-                "saved_as": damage.saved_as.as_ref().and_then(|path| path.file_name()).map(|name| name.to_string_lossy()),
-            }});
-            let attestation = policy.map(|bytes| self.attestation(&bytes)).transpose()?.unwrap_or_default();
-            person.write(batch, Draft::new(Event::PolicyUpdated, &person.actor, records::with(repair, attestation)))?;
-            // Our own fold voids these at the repair. approval.md's needs a record for each.
-            let closing = json!({ "note": "the log was repaired" });
-            for question in damage.kept.questions.all().into_iter().filter(|question| question.settlement.is_none()) {
-                let drafts: Vec<_> = if question.is_granted() {
-                    records::each_ask(question, |_| Draft::new(Event::Revoked, &person.actor, closing.clone())).collect()
-                } else {
-                    records::withdrawals(question, &person.actor, records::with(json!({ "reason": "superseded", "abandoned": true }), closing.clone())).collect()
-                };
-                drafts.into_iter().try_for_each(|draft| person.write(batch, draft).map(drop))?;
-            }
-            Ok(())
-        })
     }
 }

@@ -43,7 +43,7 @@ impl View {
         self.policy
             .as_ref()
             .ok()
-            .filter(|policy| self.state.attests(policy.digest))
+            .filter(|policy| self.state.attests(policy))
     }
 
     pub fn ttl(&self) -> Option<Duration> {

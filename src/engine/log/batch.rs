@@ -8,8 +8,8 @@ use super::record::ALGORITHM;
 use super::{Event, Head, MAX_LINE_BYTES, Position, Record};
 use crate::engine::actor::Actor;
 use crate::engine::digest::Digest;
-use crate::engine::json;
 use crate::engine::time::Timestamp;
+use crate::engine::{json, mask};
 
 /// A record that has no place in the chain yet.
 #[derive(Clone, Debug)]
@@ -72,13 +72,17 @@ impl Batch {
     pub fn push(&mut self, mut draft: Draft) -> io::Result<Head> {
         if let Some(payload) = draft.payload.as_object_mut() {
             payload.retain(|key, value| !value.is_null() || key == "exit_code");
+            // Anyone can paste a secret into words of their own.
+            for key in ["note", "reason"] {
+                if let Some(Value::String(words)) = payload.get_mut(key) {
+                    *words = mask::whole(words);
+                }
+            }
         }
         let mut record = json!({
             "actor": draft.actor,
             "alg": ALGORITHM,
             "event": draft.event.as_str(),
-            "prev": self.end.head.map(|head| head.hash),
-            "seq": self.end.records() + 1,
             "ts": self.now,
         });
         let optional = [
@@ -93,6 +97,43 @@ impl Batch {
                     .filter_map(|(key, value)| Some((key.into(), value?.into()))),
             );
             fields.insert("payload".into(), draft.payload);
+        }
+        self.link(record)
+    }
+
+    /// These records again, each with the signature that `sign` gives for it in its new place.
+    pub fn signed<E: From<io::Error>>(
+        self,
+        mut sign: impl FnMut(&Record) -> Result<Option<String>, E>,
+    ) -> Result<Self, E> {
+        let start = self.records.first().map_or(self.end, Record::before);
+        let mut signed = Self::new(start, self.now);
+        for record in &self.records {
+            let mut fields: Value =
+                serde_json::from_str(&record.signed_text()).map_err(io::Error::from)?;
+            let mut unsigned = Self::new(signed.end, self.now);
+            unsigned.link(fields.clone())?;
+            let signature = unsigned
+                .records
+                .first()
+                .map(&mut sign)
+                .transpose()?
+                .flatten();
+            if let (Some(Value::Object(payload)), Some(signature)) =
+                (fields.get_mut("payload"), signature)
+            {
+                payload.insert("ssh_signature".into(), signature.into());
+            }
+            signed.link(fields)?;
+        }
+        Ok(signed)
+    }
+
+    /// Gives `record` its place at the end, and its hash.
+    fn link(&mut self, mut record: Value) -> io::Result<Head> {
+        if let Some(fields) = record.as_object_mut() {
+            fields.insert("prev".into(), json!(self.end.head.map(|head| head.hash)));
+            fields.insert("seq".into(), json!(self.end.records() + 1));
         }
         let unhashed = json::canonical(&record).map_err(io::Error::other)?;
         // Only strings come before `payload`, and a string cannot hold these bare quotes.

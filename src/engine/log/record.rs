@@ -42,7 +42,8 @@ fields! {
         GrantSeq b"grant_seq" Note b"note" PayloadHash b"payload_hash" PolicyHash b"policy_sha256"
         PolicyRule b"policy_rule" Reason b"reason" Rule b"rule" SpentByTask b"spent_by_task" StandingSeq b"standing_seq"
         Summary b"summary" Tool b"tool"
-        Actions b"actions" Classes b"classes" Controller b"controller" OpenedSeq b"opened_seq" Refusal b"refusal" StandingBy b"standing_by";
+        Actions b"actions" Classes b"classes" Controller b"controller" OpenedSeq b"opened_seq" Refusal b"refusal" StandingBy b"standing_by"
+        SshSignature b"ssh_signature";
 }
 
 /// Where each field's value lies in a record's canonical text.
@@ -232,6 +233,25 @@ impl<'a> Record<'a> {
     /// The canonical JSON of the whole record.
     pub fn json(&self) -> &str {
         &self.text
+    }
+
+    /// What a signature covers: the canonical record without its `hash` and that signature.
+    pub fn signed_text(&self) -> String {
+        let mut text = self.text.to_string();
+        for (field, key) in [
+            (Field::SshSignature, r#","ssh_signature":"#),
+            (Field::Hash, r#","hash":"#),
+        ] {
+            let value = self.layout.span(field);
+            let member = value.start.saturating_sub(key.len())..value.end;
+            if text
+                .get(member.clone())
+                .is_some_and(|member| member.starts_with(key))
+            {
+                text.replace_range(member, "");
+            }
+        }
+        text
     }
 
     pub fn head(&self) -> Head {

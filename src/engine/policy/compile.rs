@@ -14,6 +14,7 @@ use crate::engine::class::Class;
 use crate::engine::classify::Settings;
 use crate::engine::digest::Digest;
 use crate::engine::money::micros;
+use crate::engine::signing::{NotAKey, Signers};
 
 const BUDGET_LIMITS: [&str; 3] = ["daily_usd", "daily_actions", "max_pending"];
 
@@ -72,6 +73,7 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
         audit: compile_audit(block.audit)?,
         payload_retention: block.payload_retention.map(|span| span.0),
         unattended: gate.unattended,
+        signers: compile_signers(gate.signers.unwrap_or_default())?,
         ignored_keys,
     };
     let protected = block
@@ -261,6 +263,29 @@ fn compile_audit(audit: schema::Audit) -> Result<Audit, Error> {
             .map_or(Duration::from_secs(2), |span| span.0),
         checkpoint_keys: audit.checkpoint_keys,
     })
+}
+
+fn compile_signers(
+    listed: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
+) -> Result<Signers, Error> {
+    let mut signers = Signers::default();
+    for (id, keys) in listed {
+        ensure(
+            !id.is_empty() && !id.contains(':'),
+            line(&keys),
+            "a signer is named by their id alone, without `human:`",
+        )?;
+        ensure(
+            !keys.value.is_empty(),
+            line(&keys),
+            "a signer needs at least one key",
+        )?;
+        for key in keys.value {
+            let unusable = |cause: NotAKey| Error::invalid(line(&key), cause.to_string());
+            signers.enrol(&id, key.value.parse().map_err(unusable)?);
+        }
+    }
+    Ok(signers)
 }
 
 fn compile_tools(tools: Vec<Spanned<Tool>>, rules: &[Rule]) -> Result<Vec<(String, Class)>, Error> {

@@ -1,6 +1,7 @@
 //! `APPROVAL.md`: loading it, and resolving a class against it.
 
 mod compile;
+mod enrol;
 mod error;
 mod fence;
 mod pattern;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use enrol::with_signer;
 pub use error::{Error, ErrorKind};
 pub use pattern::Pattern;
 pub use resolve::{Provenance, Ruling};
@@ -22,6 +24,7 @@ pub use template::Template;
 use super::classify::Settings;
 use super::digest::Digest;
 use super::files;
+use super::signing::Signers;
 
 const MAX_POLICY_BYTES: usize = 1 << 20;
 
@@ -76,6 +79,7 @@ pub struct Policy {
     pub payload_retention: Option<Duration>,
     /// Nobody is there, so what would ask is refused.
     pub unattended: bool,
+    pub signers: Signers,
     /// Keys of approval.md's that are set, and that this program does not act on.
     pub ignored_keys: Vec<String>,
 }

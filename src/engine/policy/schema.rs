@@ -66,6 +66,7 @@ pub(super) struct GateBlock {
     pub commands: Option<Mapping>,
     pub tools: Option<Mapping>,
     pub unattended: bool,
+    pub signers: Option<BTreeMap<String, Spanned<Vec<Spanned<String>>>>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -24,6 +24,8 @@ use super::actor::Role;
 use super::class::Class;
 use super::digest::Digest;
 use super::log::{Event, Field, Position, Record};
+use super::policy::Policy;
+use super::signing::{self, Signers, Vouching};
 use super::time::{DAY, Timestamp, parse_duration};
 
 pub const LONGEST_WINDOW: Duration = DAY;
@@ -37,6 +39,11 @@ pub struct State {
     pub attestation: Option<Attestation>,
     /// The `seq` at which the policy last changed or the log was repaired. Older questions are void.
     pub epoch: u64,
+    pub signers: Signers,
+    /// The `seq` at which the signers last changed. No older standing grant or window lasts.
+    signers_since: u64,
+    /// The `seq` of the latest record that lacked a signature.
+    disregarded: u64,
     window: Option<Window>,
     /// What each class has been charged over the last day.
     charges: BTreeMap<String, Tally>,
@@ -84,6 +91,9 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.position = record.after();
         self.latest = self.latest.max(record.ts);
+        if signing::widens(record) && !self.admit(record) {
+            return;
+        }
         match record.event {
             Event::Started => {
                 self.runs.start(record);
@@ -102,6 +112,21 @@ impl State {
         }
     }
 
+    fn admit(&mut self, record: &Record) -> bool {
+        let before = self.signers.clone();
+        if let Vouching::Flawed(_) = self.signers.admit(record) {
+            self.disregarded = record.seq;
+        } else if self.signers != before {
+            (self.window, self.epoch, self.signers_since) = (None, record.seq, record.seq);
+        }
+        !self.disregards(record)
+    }
+
+    /// Whether the record that was just folded in counted for nothing, for want of a signature.
+    pub fn disregards(&self, record: &Record) -> bool {
+        self.disregarded == record.seq
+    }
+
     fn attest(&mut self, record: &Record) {
         let Some(update) = record.payload::<PolicyUpdate>() else {
             return;
@@ -111,7 +136,7 @@ impl State {
             (self.attestation, self.window, self.epoch) = (None, None, record.seq);
         }
         let Some(sha256) = update.sha256 else { return };
-        if !self.attests(sha256) {
+        if self.attested_digest() != Some(sha256) {
             self.epoch = record.seq;
         }
         let by = record.actor().into();
@@ -140,10 +165,15 @@ impl State {
             .add(now, record.cost(), DAY);
     }
 
-    pub fn attests(&self, policy: Digest) -> bool {
+    pub fn attested_digest(&self) -> Option<Digest> {
         self.attestation
             .as_ref()
-            .is_some_and(|attestation| attestation.sha256 == policy)
+            .map(|attestation| attestation.sha256)
+    }
+
+    /// An attestation that leaves out the policy's signers, as approval.md's would, is none.
+    pub fn attests(&self, policy: &Policy) -> bool {
+        self.attested_digest() == Some(policy.digest) && self.signers == policy.signers
     }
 
     pub fn open_window(&self, now: Timestamp) -> Option<&Window> {

@@ -49,7 +49,7 @@ impl Questions {
 
     /// Folds in the record that `state` has just taken.
     pub fn apply(&mut self, record: &Record, state: &State) {
-        if !Self::concern(record) {
+        if !Self::concern(record) || state.disregards(record) {
             return;
         }
         match record.event {
@@ -79,7 +79,7 @@ impl Questions {
                     .payload()
                     .map(|Review { subject_seq }| self.samples.remove(&subject_seq)),
             ),
-            _ if is_repair(record) => self.standing.clear(),
+            _ if is_repair(record) || state.signers_since == record.seq => self.standing.clear(),
             _ => {}
         }
         if state.latest > self.pruned + MINUTE {

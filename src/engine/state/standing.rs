@@ -51,12 +51,8 @@ pub enum Reach {
 
 impl Standing {
     pub(super) fn made_by(grant: &Record, question: &Question) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Payload {
-            standing: Terms,
-        }
         Some(Self {
-            terms: grant.payload::<Payload>()?.standing,
+            terms: Terms::granted_by(grant)?,
             id: question.id.clone(),
             task: question.task.clone(),
             action_key: grant.string(Field::ActionKey)?,
@@ -74,6 +70,14 @@ impl Standing {
 }
 
 impl Terms {
+    pub fn granted_by(grant: &Record) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Payload {
+            standing: Terms,
+        }
+        grant.payload().map(|Payload { standing }| standing)
+    }
+
     /// Whether any standing grant could cover this class.
     pub fn may_cover(class: &Class) -> bool {
         !class.is_under("policy")

@@ -25,21 +25,20 @@ pub(super) struct Anchor {
     written_at: Timestamp,
     /// The attested policy, which a repair restores.
     pub policy: Option<Digest>,
+    /// The digest of the signers, one of whom must sign a repair.
+    pub signers: Option<Digest>,
 }
 
 impl Anchor {
     /// The anchor of a log that is all on disk.
     pub fn at(state: &State) -> Self {
         let head = state.position.head;
-        let policy = state
-            .attestation
-            .as_ref()
-            .map(|attestation| attestation.sha256);
         Self {
             synced: head,
             written: head,
             written_at: state.latest,
-            policy,
+            policy: state.attested_digest(),
+            signers: state.signers.digest(),
         }
     }
 

@@ -22,6 +22,8 @@ pub struct Damage {
     pub anchored: Option<Head>,
     /// The policy that was attested then.
     pub policy: Option<Digest>,
+    /// The digest of the signers then, or of the intact records' if this user has no anchor.
+    pub signers: Option<Digest>,
     /// How many bytes follow the intact records.
     pub dropped_bytes: u64,
     /// Where the damaged file is kept. There is none when the log was deleted.
@@ -55,6 +57,7 @@ impl Store {
             cause,
             anchored: anchor.and_then(|anchor| anchor.written),
             policy: anchor.and_then(|anchor| anchor.policy),
+            signers: anchor.map_or(kept.state.signers.digest(), |anchor| anchor.signers),
             dropped_bytes: size.unwrap_or(0).saturating_sub(verification.intact.offset),
             saved_as: size.map(|_| self.beside_log(&format!("damaged-{}", kept.now.millis()))),
             kept,
@@ -65,7 +68,7 @@ impl Store {
     pub fn repair<E: From<Error>>(
         &self,
         moment: Moment,
-        record: impl FnOnce(&Damage, &mut Batch) -> Result<(), E>,
+        record: impl FnOnce(&Damage, Batch) -> Result<Batch, E>,
     ) -> Result<Option<Damage>, E> {
         let unwritable = |cause| self.unwritable(cause);
         create_private_folder(self.log_folder()).map_err(unwritable)?;
@@ -73,8 +76,10 @@ impl Store {
         let Some(damage) = self.damage_under(None, moment)? else {
             return Ok(None);
         };
-        let mut batch = Batch::new(damage.kept.state.position, damage.kept.now);
-        record(&damage, &mut batch)?;
+        let batch = record(
+            &damage,
+            Batch::new(damage.kept.state.position, damage.kept.now),
+        )?;
         self.rewrite(&damage, &batch).map_err(unwritable)?;
         let repaired = self.replay(&self.open_log()?, None)?;
         if self.is_registered() {
