@@ -308,7 +308,7 @@ fn read_input(cancelled: &AtomicBool) -> Result<Vec<u8>, Denial> {
 }
 
 /// A harness that died without a signal to its hook has closed the hook's stdout.
-fn harness_has_left() -> bool {
+pub fn harness_has_left() -> bool {
     let stdout = io::stdout();
     let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
     poll(&mut polled, Some(&Timespec::default())).is_ok()

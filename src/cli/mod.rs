@@ -16,6 +16,9 @@ mod machine;
 mod output;
 mod policy;
 mod queue;
+mod relay;
+mod run;
+mod sandbox;
 mod show;
 mod signer;
 mod standing;
@@ -81,6 +84,8 @@ enum Verb {
     Audit(audit::Verb),
 
     Hook(hook::Args),
+    Run(run::Args),
+    Sandbox(sandbox::Args),
 
     Completions(completions::Args),
 }
@@ -115,6 +120,8 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
         Verb::Audit(verb) => audit::run(common, &verb),
 
         Verb::Hook(args) => hook::run(common, &args),
+        Verb::Run(args) => run::run(common, &args),
+        Verb::Sandbox(args) => sandbox::run(common, &args),
 
         Verb::Completions(args) => completions::run(&args),
     }

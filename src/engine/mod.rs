@@ -15,6 +15,7 @@ pub mod log;
 pub mod mask;
 pub mod money;
 pub mod policy;
+pub mod sandbox;
 pub mod shown;
 pub mod signing;
 pub mod state;

@@ -4,8 +4,8 @@ mod inline;
 mod judge;
 mod names;
 mod paths;
-mod plain_run;
 mod programs;
+mod runs;
 mod shell;
 mod sitter;
 mod syntax;
@@ -23,10 +23,12 @@ use super::call::{Action, ToolCall};
 use super::class::Class;
 use super::verdict::Denial;
 
+pub use names::system_credentials;
 pub use names::{guarded_paths, home_credentials, is_credential_name, is_secret_variable};
-pub use plain_run::is_plain_run;
+pub use runs::{Run, runs};
 pub use syntax::{Token, highlight};
 pub use table::rules_page;
+pub use value::listed as is_listed;
 
 /// The longest command that is read, in bytes.
 const MAX_COMMAND: usize = 1 << 20;

@@ -22,6 +22,8 @@ const CREDENTIAL_NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars
     credentials.y*ml .secrets secrets.json secrets.y*ml secrets.toml secret*.tfvars client_secret*.json \
     service-account*.json service_account*.json serviceaccount*.json";
 
+pub(super) const SYSTEM_SECRETS: &str = "/etc/shadow* /etc/gshadow* /etc/sudoers* /etc/ssh/ssh_host_*key /etc/ssl/private* /run/secrets* /var/run/secrets* /proc/*/environ /proc/*/mem";
+
 /// Templates and public halves, which hold no secret.
 const PUBLIC_NAMES: &str = "*.example *.example.* example.* *.sample *.sample.* sample.* *.template *.tmpl *.tpl *.dist *.defaults *.schema *.pub *.d.ts *.md \
     ca-certificates* ca-bundle* cacert.pem cert.pem fullchain.pem public.pem public.key";
@@ -48,6 +50,11 @@ const GUARDED_PATHS: &str = "APPROVAL.md APPROVALS.md .approval .mcp.json .claud
 /// Files and folders that hold credentials, relative to the home folder.
 pub fn home_credentials() -> impl Iterator<Item = &'static str> {
     HOME_CREDENTIALS.split_ascii_whitespace()
+}
+
+/// Glob patterns for the system's own secrets.
+pub fn system_credentials() -> impl Iterator<Item = &'static str> {
+    SYSTEM_SECRETS.split_ascii_whitespace()
 }
 
 /// The policy, the store, the harnesses' settings and git's hooks and config, relative to a project.

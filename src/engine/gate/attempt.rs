@@ -11,6 +11,7 @@ use crate::engine::actor::Actor;
 use crate::engine::call::ToolCall;
 use crate::engine::class::Class;
 use crate::engine::harness::Harness;
+use crate::engine::log::Payload;
 use crate::engine::state::{Question, Retry, Status};
 use crate::engine::store::{Durability, Presence};
 use crate::engine::time::{exact, rough};
@@ -30,6 +31,8 @@ pub struct Caller {
     pub remote_layout: Option<Layout>,
     /// Classes that the call has, beside those that the classifier finds.
     pub added_classes: Vec<Class>,
+    /// It is `approval run`, which asks about unreadable code where a hook would refuse it.
+    pub is_run: bool,
     pub patience: Patience,
 }
 
@@ -66,6 +69,7 @@ impl Caller {
             remote_host: None,
             remote_layout: None,
             added_classes: Vec::new(),
+            is_run: false,
             patience,
         }
     }
@@ -98,6 +102,8 @@ pub struct Attempt {
     pub(super) held: Option<Held>,
     /// There is none for a call that has no controller.
     pub(super) referral: Option<Referral>,
+    /// The agent's own call, once the gate has wrapped it in the sandbox.
+    pub(super) unwrapped: Option<Payload>,
 }
 
 /// The question that an attempt waits on.
@@ -138,6 +144,7 @@ impl Attempt {
             cancelled: Arc::default(),
             held: None,
             referral: None,
+            unwrapped: None,
         }
     }
 

@@ -53,7 +53,7 @@ impl Gate {
             .store
             .policy()
             .map_err(|error| self.unloadable(&error))?;
-        let judged = self.judge(attempt, &policy)?;
+        let judged = self.judge_contained(attempt, &policy)?;
         let mut ledger = self.lock()?;
         if attempt.is_cancelled() {
             return Err(Attempt::interruption());
@@ -92,10 +92,14 @@ impl Gate {
         )?;
 
         match conclusion {
-            Conclusion::Allow(reason) => Ok(Step::Done(Verdict::Allow(Allowance {
-                reason,
-                updated_input: None,
-            }))),
+            Conclusion::Allow(reason) => {
+                // Without its ticket, `approval run` asks again.
+                let _ = self.hand_over(&ledger, attempt, &judged);
+                Ok(Step::Done(Verdict::Allow(Allowance {
+                    reason,
+                    updated_input: attempt.wrapped_input(),
+                })))
+            }
             Conclusion::Deny(denial) => {
                 drop(ledger);
                 Err(denial)
@@ -303,6 +307,13 @@ impl<'a> Decision<'a> {
         for standing in standing {
             signed::verify_standing(self.ledger, &self.judged.policy.signers, standing)?;
         }
+        if let Some(denial) = &self.judged.uncontained
+            && !self.attempt.is_allowed_by_controller()
+        {
+            let attempt = call.registration(&self.judged.task, Some(denial.code));
+            self.batch.push(attempt)?;
+            return Ok(Conclusion::Deny(denial.clone()));
+        }
         if let Some(denial) = self.over_limits(Stage::Execution)? {
             return Ok(Conclusion::Deny(denial));
         }
@@ -310,6 +321,7 @@ impl<'a> Decision<'a> {
             .iter()
             .any(|part| part.ruling.level > Level::Autonomous)
             || self.attempt.is_allowed_by_controller()
+            || self.attempt.unwrapped.is_some()
         {
             self.store_payload_if(true)?;
             self.batch
@@ -734,7 +746,10 @@ impl<'a> Decision<'a> {
     fn store_payload_if(&self, needed: bool) -> Result<(), Denial> {
         let payloads = self.gate.store.payloads();
         needed
-            .then(|| payloads.put(&self.judged.payload))
+            .then(|| {
+                let mut forms = self.attempt.unwrapped.iter().chain([&self.judged.payload]);
+                forms.try_for_each(|payload| payloads.put(payload))
+            })
             .transpose()
             .map(drop)
             .map_err(|cause| {

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Attempt, Gate, Layout, binding};
-use crate::engine::call::ToolCall;
+use super::{Attempt, Gate, Layout, binding, handover};
+use crate::engine::call::{Action, Dialect, ToolCall};
 use crate::engine::class::Class;
-use crate::engine::classify::{self, Finding};
+use crate::engine::classify::{self, Finding, Run};
 use crate::engine::log::Payload;
 use crate::engine::policy::{self, Policy, Ruling};
 use crate::engine::verdict::{Code, Denial};
@@ -21,6 +21,10 @@ pub(super) struct Judged<'a> {
     pub payload: Payload,
     pub summary: String,
     pub task: String,
+    /// Where it calls `approval run`.
+    pub runs: Vec<Run>,
+    /// Why it may not start unasked, if it has code that must run in the sandbox.
+    pub uncontained: Option<Denial>,
 }
 
 pub(super) struct Part<'a> {
@@ -65,7 +69,7 @@ impl Gate {
     }
 
     /// Without a `layout`, the project and the home folder are where they are on this machine.
-    fn classify_in(
+    pub(super) fn classify_in(
         &self,
         layout: Option<&Layout>,
         call: &ToolCall,
@@ -100,7 +104,18 @@ impl Gate {
         let Attempt { call, caller, .. } = attempt;
         let (layout, remote) = (caller.remote_layout.as_ref(), caller.remote_host.is_some());
         let mut findings = self.classify_in(layout, call, policy, remote)?;
-        for class in &caller.added_classes {
+        let deadline = self.moment().now + TIME_TO_CLASSIFY;
+        let runs = match &call.action {
+            Action::Shell {
+                command,
+                dialect: Dialect::Posix,
+            } => classify::runs(command, Path::new(&call.cwd), &|| {
+                self.moment().now > deadline
+            }),
+            _ => Vec::new(),
+        };
+        let added = runs.iter().flat_map(|run| &run.classes);
+        for class in added.chain(&caller.added_classes) {
             if findings.iter().all(|finding| finding.class != *class) {
                 findings.push(declared(class));
             }
@@ -108,9 +123,14 @@ impl Gate {
         let mut parts: Vec<Part> = Vec::new();
         for Finding { class, .. } in &findings {
             if parts.iter().all(|part| part.class != *class) {
+                let mut ruling = policy.resolve(class);
+                let own = findings.iter().filter(|finding| finding.class == *class);
+                ruling
+                    .refusal
+                    .take_if(|code| handover::asks_instead(*code, caller, &runs, own));
                 parts.push(Part {
                     class: class.clone(),
-                    ruling: policy.resolve(class),
+                    ruling,
                 });
             }
         }
@@ -129,6 +149,8 @@ impl Gate {
             payload,
             summary: binding::summary(call),
             task,
+            runs,
+            uncontained: None,
         })
     }
 

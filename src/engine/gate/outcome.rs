@@ -18,10 +18,19 @@ impl Gate {
         let call_task = binding::task(call, || {
             Ok(binding::payload(call, &self.store.location.root)?.hash())
         })?;
+        self.close(&call_task, actor, outcome)
+    }
+
+    pub(super) fn close(
+        &self,
+        call_task: &str,
+        actor: &Actor,
+        outcome: Outcome,
+    ) -> Result<bool, Denial> {
         let mut ledger = self.lock()?;
         let mut batch = ledger.batch();
         let mut closed = Vec::new();
-        for line in ledger.state().runs.open_starts(actor.as_str(), &call_task) {
+        for line in ledger.state().runs.open_starts(actor.as_str(), call_task) {
             let start = ledger.record(line)?;
             let (Some(task), Some(key)) =
                 (start.string(Field::Task), start.string(Field::ActionKey))

@@ -47,6 +47,7 @@ pub(super) fn with(mut object: Value, more: Value) -> Value {
 impl Call<'_> {
     fn draft(&self, event: Event, payload: Value) -> Draft {
         let payload = with(payload, self.attempt.referral_fields());
+        let payload = with(payload, self.attempt.wrapping_fields());
         Draft::new(event, &self.attempt.caller.actor, payload)
     }
 

@@ -119,7 +119,7 @@ impl Gate {
         match self.verdict_now(attempt) {
             Verdict::Allow(_) | Verdict::Pass => Ok(Verdict::Allow(Allowance {
                 reason,
-                updated_input,
+                updated_input: attempt.wrapped_input().or(updated_input),
             })),
             Verdict::Deny(mut denial) => {
                 if updated_input.is_some() {

@@ -14,6 +14,7 @@ use crate::engine::class::Class;
 use crate::engine::classify::Settings;
 use crate::engine::digest::Digest;
 use crate::engine::money::micros;
+use crate::engine::sandbox;
 use crate::engine::signing::{NotAKey, Signers};
 
 const BUDGET_LIMITS: [&str; 3] = ["daily_usd", "daily_actions", "max_pending"];
@@ -45,6 +46,7 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
     let mut tools = gate.tools.map(|tools| tools.0).unwrap_or_default();
     tools.extend(compile_tools(block.tools, &rules)?);
     let roots = |scope: schema::Scope| scope.roots.into_iter().map(|root| root.0).collect();
+    let places = |places: Vec<schema::Place>| places.into_iter().map(|place| place.0).collect();
 
     let mut policy = Policy {
         digest,
@@ -74,6 +76,11 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
         payload_retention: block.payload_retention.map(|span| span.0),
         unattended: gate.unattended,
         signers: compile_signers(gate.signers.unwrap_or_default())?,
+        sandbox: sandbox::Settings {
+            mode: gate.sandbox,
+            writable: places(gate.sandbox_writable),
+            readable: places(gate.sandbox_readable),
+        },
         ignored_keys,
     };
     let protected = block

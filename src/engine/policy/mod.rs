@@ -80,6 +80,7 @@ pub struct Policy {
     /// Nobody is there, so what would ask is refused.
     pub unattended: bool,
     pub signers: Signers,
+    pub sandbox: super::sandbox::Settings,
     /// Keys of approval.md's that are set, and that this program does not act on.
     pub ignored_keys: Vec<String>,
 }

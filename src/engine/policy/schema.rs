@@ -14,6 +14,7 @@ use serde_saphyr::Spanned;
 
 use super::{Error, Level, Pattern};
 use crate::engine::class::{Class, is_segment};
+use crate::engine::sandbox;
 use crate::engine::time::parse_duration;
 
 pub(super) fn parse<T: DeserializeOwned>(yaml: &str) -> Result<T, Error> {
@@ -67,6 +68,9 @@ pub(super) struct GateBlock {
     pub tools: Option<Mapping>,
     pub unattended: bool,
     pub signers: Option<BTreeMap<String, Spanned<Vec<Spanned<String>>>>>,
+    pub sandbox: sandbox::Mode,
+    pub sandbox_writable: Vec<Place>,
+    pub sandbox_readable: Vec<Place>,
 }
 
 #[derive(Default, Deserialize)]
@@ -188,6 +192,20 @@ impl TryFrom<String> for Root {
                 "`{path}` is not a plain folder: nothing expands a glob, `~` or `$` here"
             ));
         }
+        Ok(Self(path.into()))
+    }
+}
+
+/// As [`Root`], or under `~/`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Place(pub PathBuf);
+
+impl TryFrom<String> for Place {
+    type Error = String;
+
+    fn try_from(path: String) -> Result<Self, String> {
+        Root::try_from(path.strip_prefix("~/").unwrap_or(&path).to_owned())?;
         Ok(Self(path.into()))
     }
 }

@@ -62,6 +62,11 @@ impl Store {
         self.kept.join("tokens.json")
     }
 
+    /// Where hooks leave word for `approval run` of the calls that they allowed.
+    pub fn tickets(&self) -> PathBuf {
+        self.kept.join("tickets")
+    }
+
     pub fn log_folder(&self) -> &Path {
         self.location.log.parent().unwrap_or(&self.location.root)
     }

@@ -33,8 +33,6 @@ const TOOLCHAINS: &str = ".cargo/registry .cargo/git .cargo/bin .rustup go/pkg g
 /// Where Claude Code has its agent keep plans, which nothing runs or obeys later.
 const PLANS: &str = ".claude/plans";
 
-const SYSTEM_SECRETS: &str = "/etc/shadow* /etc/gshadow* /etc/sudoers* /etc/ssh/ssh_host_*key /etc/ssl/private* /run/secrets* /var/run/secrets* /proc/*/environ /proc/*/mem";
-
 impl Judge<'_> {
     pub fn zone(&self, path: &str) -> Zone {
         let at_home = self.home.as_deref().and_then(|home| beneath(path, home));
@@ -239,7 +237,7 @@ impl Judge<'_> {
             && !is_library()
             && !self.is_folder(path);
         let in_store = ".ssh .gnupg .aws/credentials .kube/config .approval/env .approval/vault* .approval/keys".split(' ').any(|entry| has_run(path, entry));
-        at_home || by_name || in_store || value::listed(SYSTEM_SECRETS, path)
+        at_home || by_name || in_store || value::listed(names::SYSTEM_SECRETS, path)
     }
 }
 

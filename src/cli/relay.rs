@@ -1,0 +1,61 @@
+//! Stands between a command and whoever started us, so that signals and the status pass through.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitCode, ExitStatus};
+
+use rustix::process::Signal;
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+const PASSED: [i32; 7] = [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH];
+/// Linux's `SI_KERNEL`.
+const SENT_BY_KERNEL: i32 = 0x80;
+
+pub struct Relay(SignalsInfo<WithRawSiginfo>);
+
+pub struct Received {
+    pub signal: Signal,
+    /// The terminal sent it, to our whole process group.
+    pub from_terminal: bool,
+}
+
+impl Relay {
+    /// Holds signals from now on, so that none is lost while the command starts.
+    pub fn open() -> io::Result<Self> {
+        SignalsInfo::new(PASSED.into_iter().chain([SIGCHLD])).map(Self)
+    }
+
+    pub fn wait(&mut self, child: &mut Child, pass: impl Fn(Received)) -> io::Result<ExitStatus> {
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            for info in self.0.wait().filter(|info| info.si_signo != SIGCHLD) {
+                let from_terminal = info.si_code == SENT_BY_KERNEL && info.si_signo != SIGHUP;
+                if let Some(signal) = Signal::from_named_raw(info.si_signo) {
+                    pass(Received {
+                        signal,
+                        from_terminal,
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// The status as a shell gives it.
+pub fn status_code(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| code.try_into().ok())
+        .unwrap_or(u8::MAX)
+}
+
+/// Ends as the command did. A shell stops a script on Ctrl-C only if its child died of it.
+pub fn end_like(status: ExitStatus) -> io::Result<ExitCode> {
+    if let Some(signal @ (SIGINT | SIGTERM | SIGHUP)) = status.signal() {
+        signal_hook::low_level::emulate_default_handler(signal)?;
+    }
+    Ok(status_code(status).into())
+}

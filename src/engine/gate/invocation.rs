@@ -1,0 +1,122 @@
+//! Writes what `approval run` is about to execute as the shell command that would do the same.
+
+use std::path::{Path, PathBuf};
+
+use super::Gate;
+use crate::engine::call::ToolCall;
+use crate::engine::class::Class;
+use crate::engine::classify::{Finding, is_listed, is_secret_variable};
+use crate::engine::policy::Policy;
+use crate::engine::verdict::{Code, Denial};
+
+/// Most shells have these from their start files. A hook takes them on trust too.
+const AMBIENT: &str = "HOME PATH XDG_* APPROVAL_* CLAUDECODE TMPDIR ENV ZDOTDIR CDPATH PS0 PS4 PROMPT_COMMAND SHELL EDITOR VISUAL PAGER MANPAGER BROWSER \
+    *ASKPASS LESS* *_PROXY *_proxy *INDEX_URL UV_*INDEX* npm_config_* NPM_CONFIG_* *LIBRARY_PATH PYTHONPATH PYTHONSTARTUP NODE_PATH GIT_PREFIX GIT_INDEX_FILE";
+
+/// They choose what a command acts on, so a grant for one value is none for another.
+const TARGETS: &str = "KUBECONFIG DOCKER_HOST DOCKER_CONTEXT AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION CLOUDSDK_CORE_PROJECT GH_REPO \
+    TF_WORKSPACE TF_CLI_ARGS* PGHOST PGDATABASE PGSERVICE MYSQL_HOST RAILS_ENV NODE_ENV";
+
+/// Words that a shell takes for its own where a program's name stands.
+const SHELL_WORDS: &str =
+    "if then elif else fi for select while until do done case esac function coproc in";
+
+/// A program that is about to be executed with no shell.
+pub struct Invocation<'a> {
+    pub arguments: &'a [String],
+    /// The file that the first argument leads to.
+    pub program: &'a Path,
+    pub cwd: &'a str,
+    /// Sorted by name.
+    pub environment: &'a [(String, String)],
+    /// Whether anything can be read from stdin.
+    pub has_input: bool,
+}
+
+pub struct Described {
+    pub call: ToolCall,
+    /// Its classes, stdin apart: a hook that allowed the call saw where that comes from.
+    pub classes: Vec<Class>,
+}
+
+fn quote(word: &str) -> Result<String, Denial> {
+    let quoted = shlex::try_quote(word).map(String::from);
+    quoted.map_err(|cause| Denial::new(Code::Io, format!("an argument cannot be shown: {cause}")))
+}
+
+impl Invocation<'_> {
+    /// Where `name` is found, as `execvp` would find it.
+    pub fn locate(name: &str, search_path: &std::ffi::OsStr) -> Option<PathBuf> {
+        if name.contains('/') {
+            return Some(name.into());
+        }
+        let can_run = |path: &PathBuf| {
+            path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+        };
+        std::env::split_paths(search_path)
+            .map(|folder| Path::new(".").join(folder).join(name))
+            .find(can_run)
+    }
+
+    fn text(&self, program: &str) -> Result<String, Denial> {
+        let first = if is_listed(SHELL_WORDS, program) {
+            format!("'{program}'")
+        } else {
+            quote(program)?
+        };
+        let rest = self.arguments.iter().skip(1).map(|word| quote(word));
+        let words: Result<Vec<_>, _> = [Ok(first)].into_iter().chain(rest).collect();
+        Ok(words?.join(" "))
+    }
+}
+
+impl Gate {
+    /// The program's path, a variable and stdin are each written out where they change what the
+    /// arguments do. So they are judged, shown to the approver and bound by the grant.
+    pub fn describe(&self, invocation: &Invocation) -> Result<Described, Denial> {
+        let policy = self.store.policy();
+        let policy = policy.map_err(|error| self.unloadable(&error))?;
+        let classes = |command: &str| self.classes_of(command, invocation.cwd, &policy);
+        let adds_to = |command: &str, known: &[Class]| {
+            let mut found = classes(command)?.into_iter();
+            Ok::<_, Denial>(found.any(|class| !class.is_read() && !known.contains(&class)))
+        };
+
+        let name = invocation.arguments.first().map_or("", String::as_str);
+        let mut command = invocation.text(name)?;
+        let by_name = classes(&command)?;
+        let by_path = invocation.text(&invocation.program.to_string_lossy())?;
+        if adds_to(&by_path, &by_name)? {
+            command = by_path;
+        }
+        for (name, value) in invocation.environment.iter().rev() {
+            let is_name = name
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+                && name.starts_with(|first: char| !first.is_ascii_digit());
+            if !is_name || is_listed(AMBIENT, name) || is_secret_variable(name) {
+                continue;
+            }
+            let assignment = format!("{name}={} ", quote(value)?);
+            let harmless = [Class::EXEC_LOCAL, Class::WRITE_WORKSPACE];
+            if is_listed(TARGETS, name) || adds_to(&format!("{assignment}true"), &harmless)? {
+                command.insert_str(0, &assignment);
+            }
+        }
+        let mut classes = classes(&command)?;
+        let piped = format!("cat | {command}");
+        if invocation.has_input && adds_to(&piped, &classes)? {
+            command = piped;
+        }
+        // What the name says still counts when the path says only that the program is unknown.
+        classes.extend(by_name);
+        let call = ToolCall::shell(command, invocation.cwd);
+        Ok(Described { call, classes })
+    }
+
+    fn classes_of(&self, command: &str, cwd: &str, policy: &Policy) -> Result<Vec<Class>, Denial> {
+        let findings = self.classify(&ToolCall::shell(command, cwd), policy, false)?;
+        let class = |finding: Finding| finding.class;
+        Ok(findings.into_iter().map(class).collect())
+    }
+}
