@@ -5,7 +5,9 @@ mod audit;
 mod classify;
 mod common;
 mod completions;
+mod console;
 mod controller;
+mod demo;
 mod failure;
 mod hook;
 mod init;
@@ -52,6 +54,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
+    Console(console::Args),
+    Demo(demo::Args),
     Init(init::Args),
 
     Queue(queue::Args),
@@ -100,7 +104,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(common: &Common, verb: Option<Verb>) -> Done {
-    match verb.unwrap_or(Verb::Queue(queue::Args {})) {
+    match verb.unwrap_or_else(|| Verb::Console(console::Args::default())) {
+        Verb::Console(args) => console::run(common, args),
+        Verb::Demo(_) => demo::run(),
         Verb::Init(args) => init::run(common, &args),
 
         Verb::Queue(_) => queue::run(common),

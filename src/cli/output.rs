@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::failure::Failure;
 use crate::engine::shown::{Shown, visible_json};
+pub use crate::engine::words::counted;
 
 /// Prints one line. A line break inside it is shown, not obeyed.
 macro_rules! say {
@@ -79,10 +80,4 @@ pub fn confirm(question: &str, word: &str) -> Result<(), Failure> {
         Some(typed) if typed.trim() == word => Ok(()),
         _ => Err(Failure::refused("not-confirmed", "nothing was changed")),
     }
-}
-
-/// `1 record`, `2 records`.
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,0 +1,98 @@
+//! Text in the `*** Begin Patch` format, as a diff. Every line that a harness could act on is shown.
+
+use std::time::{Duration, Instant};
+
+use similar::{ChangeTag, TextDiff};
+
+use super::diff::write_line;
+use crate::tui::doc::{Doc, Lead, Sign};
+use crate::tui::text::text;
+use crate::tui::theme::{ACCENT, BAD, FAINT, STRONG};
+
+const PATIENCE: Duration = Duration::from_millis(200);
+const LONGEST_EMPHASISED: usize = 2000;
+
+const HEADINGS: [(&str, &str); 4] = [
+    ("*** Update File: ", "File"),
+    ("*** Add File: ", "New file"),
+    ("*** Delete File: ", "Deletes"),
+    ("*** Move to: ", "Moves to"),
+];
+
+pub fn write(doc: &mut Doc, patch: &str) {
+    let deadline = Instant::now() + PATIENCE;
+    let inside = patch.strip_prefix("*** Begin Patch\n").unwrap_or(patch);
+    let inside = inside.strip_suffix('\n').unwrap_or(inside);
+    let inside = inside.strip_suffix("\n*** End Patch").unwrap_or(inside);
+    let mut lines = inside.split('\n').peekable();
+    while lines.peek().is_some() {
+        let mut run = |sign| {
+            let signed = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(sign)));
+            signed
+                .filter_map(|line| line.strip_prefix(sign))
+                .collect::<Vec<_>>()
+        };
+        let (removed, added) = (run('-'), run('+'));
+        if removed.is_empty() && added.is_empty() {
+            write_other(doc, lines.next().unwrap_or_default());
+        }
+        let is_paired = removed.len() == added.len();
+        for (sign, these, those) in [
+            (Sign::Removed, &removed, &added),
+            (Sign::Added, &added, &removed),
+        ] {
+            for (index, line) in these.iter().enumerate() {
+                let twin = those
+                    .get(index)
+                    .filter(|_| is_paired && Instant::now() < deadline);
+                write_line(doc, sign, None, &emphasised(line, twin.copied()));
+            }
+        }
+    }
+}
+
+/// The words of `line`, each with whether its `twin` lacks it.
+fn emphasised<'a>(line: &'a str, twin: Option<&'a str>) -> Vec<(bool, &'a str)> {
+    let twin = twin.filter(|twin| twin.len() + line.len() <= LONGEST_EMPHASISED);
+    let words = twin.map(|twin| TextDiff::from_unicode_words(line, twin));
+    let Some(words) = words.filter(|words| words.ratio() >= 0.5) else {
+        return vec![(false, line)];
+    };
+    let mut rest = line;
+    let own = words
+        .iter_all_changes()
+        .filter(|word| word.tag() != ChangeTag::Insert);
+    let part = |word: similar::Change<&str>| {
+        let (part, after) = rest.split_at_checked(word.value().len())?;
+        rest = after;
+        Some((word.tag() == ChangeTag::Delete, part))
+    };
+    own.filter_map(part).collect()
+}
+
+fn write_other(doc: &mut Doc, line: &str) {
+    let heading =
+        |(prefix, label): &(&str, &'static str)| Some((*label, line.strip_prefix(prefix)?));
+    if let Some((label, path)) = HEADINGS.iter().find_map(heading) {
+        let style = if label == "Deletes" {
+            BAD.bold()
+        } else {
+            FAINT
+        };
+        doc.start_hunk();
+        doc.line(Lead::Label(label, style), &text(path, STRONG));
+    } else if line.starts_with("@@") {
+        doc.start_hunk();
+        doc.quote(line, ACCENT);
+    } else if line.trim_start().starts_with("***") {
+        // Some harnesses take this for a heading, however it is spaced.
+        doc.quote(line, STRONG);
+    } else {
+        write_line(
+            doc,
+            Sign::Same,
+            None,
+            &[(false, line.strip_prefix(' ').unwrap_or(line))],
+        );
+    }
+}

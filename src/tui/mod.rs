@@ -1,0 +1,21 @@
+//! The console: one inbox for every agent in every project.
+//!
+//! `model` holds what is known, `update` turns a message into effects, and `view` draws. None of
+//! them touches a file, a lock or the terminal: `edge` does that, and lays out each `body`.
+
+mod answers;
+mod body;
+mod doc;
+mod edge;
+mod item;
+mod keys;
+mod list;
+mod message;
+mod model;
+mod project;
+mod text;
+mod theme;
+mod update;
+mod view;
+
+pub use edge::{Console, Options, Scope};

@@ -1,0 +1,268 @@
+//! What the gate knows about a question. The agent's own words stand apart, behind a gutter.
+
+use std::path::Path;
+
+use super::detail::Facts;
+use super::loss;
+use super::words::{clock, time_left};
+use crate::engine::actor::id_of;
+use crate::engine::class::Class;
+use crate::engine::gate::{Circumstances, Precedents};
+use crate::engine::log::Event;
+use crate::engine::state::Status;
+use crate::engine::time::rough;
+use crate::engine::words::counted;
+use crate::tui::body::{Body, Form};
+use crate::tui::doc::{Doc, Lead};
+use crate::tui::item::Item;
+use crate::tui::model::Model;
+use crate::tui::project::{Asked, Project};
+use crate::tui::text::{Text, text};
+use crate::tui::theme::{BAD, CAUTION, CLAIM, FAINT, GOOD, PLAIN, STRONG};
+
+const MOST_PRECEDENTS: usize = 3;
+
+pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts {
+    let body = model.detail.body.as_deref();
+    let form = body.map(|body| body.form).unwrap_or_default();
+    let wish = match (form, asked.call()) {
+        (Form::Command, _) => "run a command".into(),
+        (Form::Edit, _) => "edit a file".into(),
+        (Form::Write, _) => "write a file".into(),
+        (Form::Patch, _) => "apply a patch".into(),
+        (Form::Other, Some(call)) => format!("use {}", call.tool),
+        (Form::Other, None) => "act".into(),
+    };
+    let verb = if item.is_pending() {
+        "wants to"
+    } else {
+        "may, once,"
+    };
+    let title = text(item.agent(), STRONG).and(format!(" {verb} {wish}"), PLAIN);
+    let (mut before, mut after) = (Doc::default(), Doc::default());
+    let space = |doc: &mut Doc| is_roomy.then(|| doc.blank());
+    // A short command is the headline. Anything longer would push the reasons off the screen.
+    let is_short = body.is_some_and(|body| body.is_short);
+    if is_short {
+        space(&mut after);
+    }
+    reasons(
+        if is_short { &mut after } else { &mut before },
+        &item.project,
+        asked,
+    );
+    if !is_short {
+        space(&mut before);
+        space(&mut after);
+    }
+    let background = model.detail.background.as_ref();
+    for lost in background.iter().flat_map(|background| &background.losses) {
+        loss::write(&mut after, &item.project, lost);
+    }
+    if is_short {
+        space(&mut after);
+    }
+    circumstances(&mut after, model, item, asked, body);
+    if let Some(precedents) = background.and_then(|background| background.precedents.as_ref()) {
+        earlier(&mut after, model, precedents);
+    }
+    Facts {
+        title,
+        before,
+        after,
+    }
+}
+
+/// Each class that asks, why, and the line of the policy that says so. Then what would run unasked.
+fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
+    let findings = asked.call().map_or(&[][..], |call| &call.findings);
+    let asks = |class: &Class| asked.question.classes().any(|it| it == class);
+    let mut classes: Vec<_> = asked.question.classes().collect();
+    for finding in findings {
+        if !classes.contains(&&finding.class) {
+            classes.push(&finding.class);
+        }
+    }
+    for class in classes {
+        let mut whys = Vec::new();
+        for finding in findings.iter().filter(|finding| finding.class == *class) {
+            if !whys.contains(&&*finding.why) {
+                whys.push(&*finding.why);
+            }
+        }
+        whys.extend(class.meaning().filter(|_| whys.is_empty()));
+        let why = format!("  {}", whys.join("; "));
+        if !asks(class) {
+            doc.fact("Also", &text(class.as_str(), PLAIN).and(why, FAINT));
+            continue;
+        }
+        let ruling = project.attested().map(|policy| policy.resolve(class));
+        let source =
+            ruling.map(
+                |ruling| match ruling.rule.filter(|rule| rule.level == ruling.level) {
+                    Some(rule) => format!("  {}:{}", project.policy_name(), rule.line),
+                    None => format!("  by {}", ruling.source()),
+                },
+            );
+        let line = text(class.as_str(), CAUTION.bold()).and(why, PLAIN);
+        doc.line(
+            Lead::Label("Asks", CAUTION.bold()),
+            &line.and(source.unwrap_or_default(), FAINT),
+        );
+    }
+    let Some(call) = asked.call() else { return };
+    if call.unlisted > 0 {
+        doc.fact(
+            "",
+            &text(format!("and {} more of these", call.unlisted), CAUTION),
+        );
+    }
+    if let Some(floor) = &call.floor {
+        doc.line(Lead::Label("Because", CAUTION), &text(floor, PLAIN));
+    }
+}
+
+fn place(project: &Project, call: &Circumstances, body: Option<&Body>) -> Text {
+    let cwd = body.and_then(|body| body.cwd.as_ref()).unwrap_or(&call.cwd);
+    let (folder, name) = (Path::new(cwd), project.name());
+    if let Some(host) = &call.host {
+        let elsewhere = text(cwd, PLAIN).and(format!(" on {host}"), CAUTION);
+        return elsewhere.and(format!(", for {name}"), PLAIN);
+    } else if cwd.is_empty() {
+        return text(project.tilde(project.root()), PLAIN);
+    }
+    let mut place = text(project.tilde(folder), PLAIN);
+    if !folder.starts_with(project.root()) {
+        place.push(&format!(", outside {name}"), CAUTION);
+    }
+    match body.and_then(|body| body.branch.as_ref()) {
+        Some(branch) => place.and(", branch ", PLAIN).and(branch, STRONG),
+        None => place,
+    }
+}
+
+fn circumstances(doc: &mut Doc, model: &Model, item: &Item, asked: &Asked, body: Option<&Body>) {
+    let question = &asked.question;
+    if let Some(call) = asked.call() {
+        if let Some(claim) = &call.claim {
+            doc.line(Lead::LabelledQuote("Agent says"), &text(claim, CLAIM));
+        }
+        doc.fact("In", &place(&item.project, call, body));
+        if let Some(subagent) = &call.subagent {
+            let kind = subagent
+                .kind
+                .as_ref()
+                .map(|kind| format!("{kind} "))
+                .unwrap_or_default();
+            doc.line(
+                Lead::LabelledQuote("Subagent"),
+                &text(format!("{kind}{}", subagent.id), CLAIM),
+            );
+        }
+        doc.fact(
+            "Channel",
+            &text(
+                format!("cli; {} came through {}", call.tool, call.via),
+                PLAIN,
+            ),
+        );
+    } else {
+        doc.fact("In", &text(item.project.tilde(item.project.root()), PLAIN));
+        doc.fact("Channel", &text("cli; approval.md asked this", PLAIN));
+    }
+    if let Some(grant) = question.asks.iter().find_map(|ask| ask.grant.as_ref()) {
+        let words = format!(
+            "by {} at {}, and not yet spent",
+            id_of(&grant.by),
+            clock(model, grant.ts)
+        );
+        doc.fact("Granted", &text(words, GOOD));
+    }
+    if !model.list().is_gone() {
+        let mut waiting = match model.detail.awaited {
+            Some(true) => text("the agent is waiting", GOOD),
+            _ => text("no hook waits; a retry will carry the answer", CAUTION),
+        };
+        if let Some(deadline) = asked.deadline {
+            waiting = waiting
+                .and("; lapses in ", PLAIN)
+                .join(&time_left(model, deadline));
+        }
+        doc.fact("Status", &waiting);
+    }
+    let age = rough(model.now.wall.since(question.requested));
+    let mut about = text(format!("{}, asked {age} ago", question.id), PLAIN);
+    if let Some(hash) = body.and_then(|body| body.bound) {
+        about.push(&format!("; payload {} verified", hash.short()), PLAIN);
+    }
+    doc.fact("Question", &about);
+}
+
+fn earlier(doc: &mut Doc, model: &Model, Precedents { answers, searched }: &Precedents) {
+    let mut label = "Earlier";
+    for answer in answers.iter().take(MOST_PRECEDENTS) {
+        let verb = match answer.event {
+            Event::Granted => text("granted", GOOD),
+            Event::Revoked => text("revoked", BAD),
+            _ => text("denied", BAD),
+        };
+        let note = answer
+            .note
+            .as_ref()
+            .map(|note| format!(": {note}"))
+            .unwrap_or_default();
+        let rest = format!(
+            " by {} at {}{note}",
+            id_of(&answer.by),
+            clock(model, answer.ts)
+        );
+        doc.fact(std::mem::take(&mut label), &verb.and(rest, PLAIN));
+    }
+    let more = answers.len().saturating_sub(MOST_PRECEDENTS);
+    if more > 0 {
+        let within = searched.map(|records| format!(" in the last {}", counted(records, "record")));
+        doc.fact(
+            "",
+            &text(
+                format!("and {more} more{}", within.unwrap_or_default()),
+                FAINT,
+            ),
+        );
+    }
+}
+
+/// What became of a row that left its view while it was selected.
+pub fn fate(item: &Item) -> Doc {
+    let now = item
+        .asked()
+        .and_then(|asked| item.project.question(asked.question.seq));
+    let words = now.map_or("This is over".into(), |now| {
+        let question = &now.question;
+        let granter = question
+            .asks
+            .iter()
+            .find_map(|ask| Some(&ask.grant.as_ref()?.by));
+        let granter = granter.map_or("", |by| id_of(by));
+        let by = question
+            .settlement
+            .as_ref()
+            .map_or("", |end| id_of(&end.by));
+        match now.status {
+            Status::Granted => format!("Granted elsewhere, by {granter}"),
+            Status::Spent if item.is_pending() => {
+                format!("Granted elsewhere, by {granter}, and run")
+            }
+            Status::Spent => "Spent: the call ran".into(),
+            Status::Rejected => format!("Denied elsewhere, by {by}"),
+            Status::Revoked => format!("Revoked by {by}"),
+            Status::Withdrawn => format!("Withdrawn by {by}"),
+            Status::Expired => "Expired, so the call does not run".into(),
+            Status::Lapsed => "Lapsed: no retry could still use an answer".into(),
+            Status::Void => "Void: another policy was attested".into(),
+            Status::Pending => "Waiting again".into(),
+        }
+    });
+    let mut doc = Doc::default();
+    doc.say(format!(" {words}. "), CAUTION.reversed().bold());
+    doc
+}
