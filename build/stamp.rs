@@ -15,7 +15,7 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     entries.iter().try_for_each(|path| hash_tree(path, hasher))
 }
 
-fn main() -> io::Result<()> {
+pub fn emit() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     hash_tree(Path::new("src/engine"), &mut hasher)?;
     println!("cargo::rerun-if-changed=src/engine");

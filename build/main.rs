@@ -1,0 +1,7 @@
+mod stamp;
+mod static_link;
+
+fn main() -> std::io::Result<()> {
+    stamp::emit()?;
+    static_link::emit()
+}

@@ -1,0 +1,58 @@
+//! Links an optimised Linux binary statically. Loading shared libraries is a quarter of a hook call.
+//!
+//! `crt-static` would do this, but `cargo install` takes no compiler flags from the package. So the
+//! libraries that rustc asks for are answered by linker scripts, which name the static archives.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs, io};
+
+/// Each library that rustc links, and the archives that stand in for it.
+const ARCHIVES: [(&str, &[&str]); 7] = [
+    ("c", &["libc.a", "libgcc_eh.a", "libgcc.a"]),
+    ("gcc_s", &["libgcc_eh.a"]),
+    ("m", &["libm.a"]),
+    ("dl", &["libdl.a"]),
+    ("pthread", &["libpthread.a"]),
+    ("rt", &["librt.a"]),
+    ("util", &["libutil.a"]),
+];
+
+pub fn emit() -> io::Result<()> {
+    println!("cargo::rerun-if-env-changed=APPROVAL_LINK_DYNAMIC");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let wanted = variable("PROFILE") == "release"
+        && variable("TARGET") == variable("HOST")
+        && variable("TARGET").ends_with("-linux-gnu")
+        && ["APPROVAL_LINK_DYNAMIC", "RUSTC_LINKER"].map(variable) == ["", ""];
+    // Some distributions ship the archives apart, and then the binary is linked as usual.
+    let Some(scripts) = wanted.then(scripts).flatten() else {
+        return Ok(());
+    };
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    for (library, script) in scripts {
+        fs::write(folder.join(format!("lib{library}.a")), script)?;
+    }
+    println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
+    println!("cargo::rustc-link-arg-bins=-static-pie");
+    Ok(())
+}
+
+fn scripts() -> Option<Vec<(&'static str, String)>> {
+    locate("rcrt1.o")?;
+    let script = |(library, archives): (&'static str, &[&str])| {
+        let paths: Option<Vec<_>> = archives.iter().map(|name| locate(name)).collect();
+        Some((library, format!("GROUP(\"{}\")\n", paths?.join("\" \""))))
+    };
+    ARCHIVES.into_iter().map(script).collect()
+}
+
+/// The compiler gives a bare name back when it has no such file.
+fn locate(name: &str) -> Option<String> {
+    let output = Command::new("cc")
+        .arg(format!("-print-file-name={name}"))
+        .output()
+        .ok()?;
+    let path = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    path.starts_with('/').then_some(path)
+}
