@@ -18,11 +18,10 @@ use super::common::Common;
 use super::failure::{Done, Failure, USAGE};
 use super::output::note;
 use super::waiting::{Waiter, cancel_on_signals};
-use super::{classify, controller, machine};
+use super::{classify, controller, install};
 use crate::engine::actor::{Actor, Role};
 use crate::engine::call::{Action, Outcome, ToolCall};
-use crate::engine::gate::{Attempt, Caller, Cap, Gate, Patience};
-use crate::engine::harness::install::Site;
+use crate::engine::gate::{Attempt, Caller, Gate, Patience};
 use crate::engine::harness::{Event, Harness, Reply};
 use crate::engine::json;
 use crate::engine::time::parse_duration;
@@ -77,6 +76,9 @@ struct Options {
     project_only: bool,
     #[command(flatten)]
     controller: controller::Args,
+    /// Deny by exit status 2 as well, which holds even if the shell prints something first
+    #[arg(long)]
+    exit_on_deny: bool,
 }
 
 pub fn harness_parser() -> impl TypedValueParser<Value = Harness> {
@@ -117,12 +119,9 @@ pub fn run_if_called(arguments: impl Iterator<Item = OsString>) -> Option<ExitCo
                 .unwrap_or_default()
                 .trim_start_matches("error: ");
             let denial = broken(format_args!("the hook is set up wrongly: {cause}"));
-            let reply = harness.reply(&Verdict::Deny(denial.clone()), None);
-            Some(send(&Reply {
-                stderr: format!("{denial}\n"),
-                exit_code: USAGE,
-                ..reply
-            }))
+            Some(send(
+                &harness.reply(&Verdict::Deny(denial), None).by_exit_code(),
+            ))
         }
     }
 }
@@ -145,7 +144,12 @@ fn broken(cause: impl std::fmt::Display) -> Denial {
 fn answer(harness: Harness, common: &Common, options: &Options) -> ExitCode {
     let mut event = None;
     let verdict = without_panics(|| decide(harness, common, options, &mut event));
-    send(&harness.reply(&verdict, event.as_ref()))
+    let reply = harness.reply(&verdict, event.as_ref());
+    send(&if options.exit_on_deny {
+        reply.by_exit_code()
+    } else {
+        reply
+    })
 }
 
 /// Most harnesses run the tool when a hook crashes.
@@ -224,17 +228,9 @@ fn decide(
 
 impl Options {
     fn caller(&self, harness: Harness, actor: Actor) -> Caller {
-        let stated = self.harness_cap.map(|duration| Cap {
-            duration: duration.min(harness.max_cap().unwrap_or(duration)),
-            stated: true,
-        });
         let patience = Patience {
-            timeout: self.timeout.unwrap_or(harness.default_wait()),
             grace: self.retry_grace.unwrap_or(Patience::DEFAULT_GRACE),
-            cap: stated.or(harness.assumed_cap().map(|duration| Cap {
-                duration,
-                stated: false,
-            })),
+            ..harness.patience(self.timeout, self.harness_cap)
         };
         let caller = Caller::new(actor, format!("the {harness} hook"), patience);
         Caller {
@@ -245,20 +241,9 @@ impl Options {
     }
 }
 
-fn stands_aside(
-    harness: Harness,
-    event: &Value,
-    Gate { store, host }: &Gate,
-    project_only: bool,
-) -> bool {
-    let (Some(home), Ok(directory)) = (&host.home, env::current_dir()) else {
+fn stands_aside(harness: Harness, event: &Value, gate: &Gate, project_only: bool) -> bool {
+    let (Ok(site), Ok(directory)) = (install::site(gate), env::current_dir()) else {
         return false;
-    };
-    let site = Site {
-        root: &store.location.root,
-        binary: &host.binary,
-        home,
-        variable: &machine::path_variable,
     };
     harness.stands_aside(event, &site, project_only, &directory)
 }

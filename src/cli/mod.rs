@@ -2,12 +2,14 @@
 
 mod answer;
 mod audit;
+mod bridge;
 mod classify;
 mod common;
 mod completions;
 mod console;
 mod controller;
 mod demo;
+mod doctor;
 mod failure;
 mod hook;
 mod init;
@@ -57,6 +59,11 @@ enum Verb {
     Console(console::Args),
     Demo(demo::Args),
     Init(init::Args),
+    Install(install::InstallArgs),
+    /// Take this project's hook out of a harness's settings
+    #[command(after_help = "Example:\n  approval uninstall claude-code")]
+    Uninstall(install::Args),
+    Doctor(doctor::Args),
 
     Queue(queue::Args),
     Show(show::Args),
@@ -90,6 +97,8 @@ enum Verb {
     Hook(hook::Args),
     Run(run::Args),
     Sandbox(sandbox::Args),
+    #[command(subcommand)]
+    Codex(bridge::Verb),
 
     Completions(completions::Args),
 }
@@ -108,6 +117,9 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
         Verb::Console(args) => console::run(common, args),
         Verb::Demo(_) => demo::run(),
         Verb::Init(args) => init::run(common, &args),
+        Verb::Install(args) => install::run(common, &args),
+        Verb::Uninstall(args) => install::uninstall(common, &args),
+        Verb::Doctor(_) => doctor::run(common),
 
         Verb::Queue(_) => queue::run(common),
         Verb::Show(args) => show::run(common, &args),
@@ -128,6 +140,7 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
         Verb::Hook(args) => hook::run(common, &args),
         Verb::Run(args) => run::run(common, &args),
         Verb::Sandbox(args) => sandbox::run(common, &args),
+        Verb::Codex(verb) => bridge::run(common, &verb),
 
         Verb::Completions(args) => completions::run(&args),
     }

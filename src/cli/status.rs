@@ -123,7 +123,7 @@ pub fn run(common: &Common) -> Done {
     })
 }
 
-fn describe_policy(view: &View) -> (&'static str, String) {
+pub fn describe_policy(view: &View) -> (&'static str, String) {
     const ATTEST: &str = "so nothing is allowed. Read it, then run `approval policy attest`";
     match (&view.policy, &view.state.attestation) {
         (Err(error), _) => (

@@ -2,8 +2,11 @@
 #![cfg(test)]
 
 mod bridge;
+mod clients;
+mod doctor;
 mod faults;
 mod harness;
+mod install;
 mod lifecycle;
 mod log;
 mod model;

@@ -107,7 +107,7 @@ fn has_large_integer(value: &Value) -> bool {
 }
 
 /// One line that says what the call does, with secrets masked.
-pub(super) fn summary(call: &ToolCall) -> String {
+pub fn summary(call: &ToolCall) -> String {
     let about = match &call.action {
         Action::Shell { command, .. } => return mask::summary(command),
         Action::Edit { file, .. } | Action::Write { file, .. } => {

@@ -28,6 +28,7 @@ use std::sync::Arc;
 
 pub use answer::{Answer, Answered, Subject};
 pub use attempt::{Attempt, Caller, Cap, Layout, Patience, Step, Wait};
+pub use binding::summary;
 pub use details::{Circumstances, Details};
 pub use invocation::{Described, Invocation};
 pub use limits::Measure;

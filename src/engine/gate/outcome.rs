@@ -10,6 +10,30 @@ use crate::engine::store::Durability;
 use crate::engine::verdict::Denial;
 
 impl Gate {
+    /// Whether `call`, under its own id, has been allowed and has not ended.
+    ///
+    /// A command has to be the same bytes. A patch is known by its id alone, since a harness may
+    /// word it anew each time that it asks.
+    pub fn has_started(&self, call: &ToolCall, actor: &Actor) -> Result<bool, Denial> {
+        let hash = binding::payload(call, &self.store.location.root)?.hash();
+        let (task, hash) = (binding::task(call, || Ok(hash))?, hash.to_string());
+        let is_patch = matches!(call.action, Action::Patch { .. });
+        let ledger = self.lock()?;
+        for line in ledger.state().runs.open_starts(actor.as_str(), &task) {
+            let start = ledger.record(line)?;
+            let ran_as = start
+                .string(Field::SpentByTask)
+                .or_else(|| start.string(Field::Task));
+            if call.id.is_some()
+                && ran_as.as_ref() == Some(&task)
+                && (is_patch || start.string(Field::PayloadHash).as_ref() == Some(&hash))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Records `outcome` on each open start of `call`, and says whether there was one.
     pub fn report(&self, call: &ToolCall, actor: &Actor, outcome: Outcome) -> Result<bool, Denial> {
         if call.action == Action::Inert {

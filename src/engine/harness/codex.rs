@@ -101,8 +101,8 @@ fn admit(event: &Envelope, call: &ToolCall, installed: Option<&str>) -> Result<(
     Err(Denial::new(Code::UnsupportedContext, detail))
 }
 
-/// Takes a bare version, or what `codex --version` prints.
-fn reports_directory(version: &str) -> bool {
+/// Whether this version says where a command runs. Also takes what `codex --version` prints.
+pub fn reports_directory(version: &str) -> bool {
     let version = version.split_whitespace().next_back().unwrap_or_default();
     let (release, preview) = version.split_once('-').unwrap_or((version, ""));
     let numbers: Result<Vec<u32>, _> = release.split('.').map(str::parse).collect();

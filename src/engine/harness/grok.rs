@@ -25,7 +25,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
         allow: |_, _| Some(json!({ "decision": "allow" })),
         deny: |reason| json!({ "decision": "deny", "reason": reason }),
         // Older builds obey only the exit code.
-        deny_exit_code: 2,
+        deny_by_exit_code: true,
         ..Answers::NESTED
     },
     default_wait: Duration::from_secs(3),

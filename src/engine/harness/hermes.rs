@@ -25,7 +25,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
         allow: |_, _| Some(json!({})),
         pass: || Some(json!({})),
         deny: |reason| json!({ "action": "block", "message": reason }),
-        deny_exit_code: 2,
+        deny_by_exit_code: true,
         ..Answers::NESTED
     },
     default_wait: Duration::from_mins(4),

@@ -24,7 +24,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::{Action, Outcome, ToolCall};
+use super::gate::{Cap, Patience};
 use super::verdict::{Code, Denial};
+pub use codex::reports_directory as codex_reports_directory;
 use envelope::{Directory, Envelope, Phase};
 use input::Input;
 use reply::Answers;
@@ -187,6 +189,25 @@ impl Harness {
     /// The longest safe wait, where the harness's timeout is fixed and too short to serve as a cap.
     pub fn max_wait(self) -> Option<Duration> {
         self.adapter().max_wait
+    }
+
+    /// How long a hook with this `--timeout` and `--harness-cap` waits, within the harness's limits.
+    pub fn patience(self, timeout: Option<Duration>, cap: Option<Duration>) -> Patience {
+        let within = |limit: Option<Duration>, duration: Duration| {
+            limit.map_or(duration, |limit| limit.min(duration))
+        };
+        let stated = cap.map(|cap| Cap {
+            duration: within(self.max_cap(), cap),
+            stated: true,
+        });
+        Patience {
+            timeout: within(self.max_wait(), timeout.unwrap_or(self.default_wait())),
+            grace: Patience::DEFAULT_GRACE,
+            cap: stated.or(self.assumed_cap().map(|duration| Cap {
+                duration,
+                stated: false,
+            })),
+        }
     }
 
     /// The name for a record's `harness` field, if the log format accepts it.

@@ -13,6 +13,8 @@ pub struct Reply {
     pub stdout: String,
     pub stderr: String,
     pub exit_code: u8,
+    /// The reason, if it is a denial.
+    reason: Option<String>,
 }
 
 /// How one harness is answered.
@@ -22,7 +24,7 @@ pub(super) struct Answers {
     /// Leaves a call to the harness.
     pub pass: fn() -> Option<Value>,
     pub deny: fn(&str) -> Value,
-    pub deny_exit_code: u8,
+    pub deny_by_exit_code: bool,
     /// Whether `"continue": false` ends the agent's turn.
     pub can_interrupt: bool,
     pub rewrite: Option<Rewrite>,
@@ -37,7 +39,7 @@ impl Answers {
         allow: |_, reason| Some(nested(decision("allow", reason))),
         pass: || None,
         deny: |reason| nested(decision("deny", reason)),
-        deny_exit_code: 0,
+        deny_by_exit_code: false,
         can_interrupt: false,
         rewrite: None,
     };
@@ -57,6 +59,20 @@ pub(super) fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Val
         fields.insert(key.into(), value.into());
     }
     object
+}
+
+impl Reply {
+    /// Gives a denial exit code 2, for which harnesses show the model stderr.
+    pub fn by_exit_code(self) -> Self {
+        match &self.reason {
+            Some(reason) => Self {
+                stderr: format!("{reason}\n"),
+                exit_code: 2,
+                ..self
+            },
+            None => self,
+        }
+    }
 }
 
 impl Harness {
@@ -125,16 +141,14 @@ impl Harness {
         if denial.interrupt && answers.can_interrupt {
             body = with(with(body, "continue", false), "stopReason", &*reason);
         }
-        let exit_code = answers.deny_exit_code;
-        Reply {
-            stdout: format!("{body}\n"),
-            // With exit code 2, harnesses show the model stderr.
-            stderr: if exit_code == 0 {
-                String::new()
-            } else {
-                reason + "\n"
-            },
-            exit_code,
+        let reply = Reply {
+            reason: Some(reason),
+            ..printing(Some(body))
+        };
+        if answers.deny_by_exit_code {
+            reply.by_exit_code()
+        } else {
+            reply
         }
     }
 }

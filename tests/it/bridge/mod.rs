@@ -1,3 +1,4 @@
 //! `approval codex bridge`, against scripted servers.
 
+mod process;
 mod protocol;

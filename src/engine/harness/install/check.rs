@@ -7,11 +7,12 @@ use serde_json::json;
 
 use super::command::{EXIT_ON_DENY, is_guarded};
 use super::consent;
-use super::handler::MARGIN;
+
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
 use super::{Error, Registration, Site};
 use crate::engine::harness::Harness;
+use crate::engine::time::parse_duration;
 
 /// Settings that turn hooks off, with the value that does.
 const SWITCHES: &[(&str, bool)] = &[
@@ -162,12 +163,8 @@ impl Inspection {
         self.fault(format!("the hook for {project} runs {program}, which is missing, so it blocks calls in every project"), fix);
     }
 
-    /// Every fault. `duration` reads the value of a flag such as `--timeout`.
-    pub fn faults(
-        mut self,
-        site: &Site,
-        duration: &dyn Fn(&str) -> Option<Duration>,
-    ) -> Vec<Fault> {
+    /// Every fault.
+    pub fn faults(mut self, site: &Site) -> Vec<Fault> {
         let setup = &self.harness.adapter().setup;
         let pre_hooks = std::mem::take(&mut self.pre_hooks);
         match pre_hooks.as_slice() {
@@ -195,7 +192,7 @@ impl Inspection {
             }
         }
         for hook in &pre_hooks {
-            let problems = [self.gap(hook, site), self.squeeze(hook, duration)];
+            let problems = [self.gap(hook, site), self.squeeze(hook)];
             for problem in problems.into_iter().flatten() {
                 self.reinstall(format!("the hook in {} {problem}", hook.file.display()));
             }
@@ -233,18 +230,12 @@ impl Inspection {
     }
 
     /// How the timeouts leave no room.
-    fn squeeze(
-        &self,
-        hook: &Registration,
-        duration: &dyn Fn(&str) -> Option<Duration>,
-    ) -> Option<String> {
+    fn squeeze(&self, hook: &Registration) -> Option<String> {
         let harness = self.harness;
         let ceiling = |timeout: Duration| timeout.min(harness.max_cap().unwrap_or(timeout));
-        let flag = |name| hook.command.flag(name).and_then(duration);
-        let cap = flag("--harness-cap").or(harness.assumed_cap()).map(ceiling);
-        let wait = flag("--timeout").unwrap_or(harness.default_wait());
-        let wait = wait.min(harness.max_wait().unwrap_or(wait));
-        let wait = cap.map_or(wait, |cap| wait.min(cap.saturating_sub(MARGIN)));
+        let flag = |name| parse_duration(hook.command.flag(name)?).ok();
+        let patience = harness.patience(flag("--timeout"), flag("--harness-cap"));
+        let wait = patience.wait();
         let timeout = harness
             .adapter()
             .setup
@@ -252,7 +243,7 @@ impl Inspection {
             .of(&hook.handler)
             .map(ceiling);
         match timeout {
-            _ if wait.is_zero() && cap.is_some_and(|cap| cap <= MARGIN) => {
+            _ if wait.is_zero() && !patience.timeout.is_zero() => {
                 Some("has a cap that leaves a person no time to answer".into())
             }
             None => {

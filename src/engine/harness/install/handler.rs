@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::command::{EXIT_ON_DENY, PROJECT_ONLY};
 use super::{Error, HookCommand, Site};
 use crate::engine::harness::{Harness, reply::with};
+use crate::engine::state::Question;
 
 /// The harness's timeout: an hour for a person, and a margin to deny in.
 const CAP: Duration = Duration::from_mins(61);
-/// What a hook keeps between the end of its wait and the harness's timeout.
-pub(super) const MARGIN: Duration = Duration::from_mins(1);
-/// Flags that a person may have added to the hook, which installing again keeps.
+const MARGIN: Duration = Question::CAP_MARGIN;
+pub(super) const VERSION: &str = "--harness-version";
+/// Flags that a person may have given the hook, which installing again keeps.
 const KEPT_FLAGS: &[&str] = &[
     "--as",
     "--controller",
@@ -21,6 +22,7 @@ const KEPT_FLAGS: &[&str] = &[
     "--retry-grace",
     "--policy",
     "--log",
+    VERSION,
 ];
 
 /// Each event, and its handler.
@@ -60,13 +62,17 @@ impl Harness {
         self,
         site: &Site,
         pin: Pin,
-        version: Option<&str>,
+        flags: &[(&str, String)],
         present: Option<&HookCommand>,
     ) -> Result<Handlers, Error> {
         let setup = &self.adapter().setup;
         let mut command = pin.command(site)?;
         for name in KEPT_FLAGS {
-            if let Some(value) = present.and_then(|present| present.flag(name)) {
+            let given = flags
+                .iter()
+                .find(|(flag, _)| flag == name)
+                .map(|(_, value)| value.as_str());
+            if let Some(value) = given.or_else(|| present?.flag(name)) {
                 command.push(name, value);
             }
         }
@@ -88,9 +94,7 @@ impl Harness {
             command.push("--harness-cap", format!("{}m", cap.as_secs() / 60));
             cap
         };
-        if let Some(version) = version.or_else(|| present?.flag("--harness-version")) {
-            command.push("--harness-version", version);
-        }
+
         command
             .flags
             .extend(setup.noisy_shell.then(|| EXIT_ON_DENY.into()));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::handler::{Handlers, Pin};
+use super::handler::{Handlers, Pin, VERSION};
 use super::scope::checkouts;
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
@@ -19,11 +19,11 @@ pub struct Plan {
 }
 
 impl Harness {
-    /// Plans the hooks for `site`. `version` is the harness's, and `is_committed` asks git.
+    /// Plans the hooks for `site`. They get `flags` and their values, and `is_committed` asks git.
     pub fn install(
         self,
         site: &Site,
-        version: Option<&str>,
+        flags: &[(&str, String)],
         is_committed: &dyn Fn(&Path) -> bool,
     ) -> Result<Plan, Error> {
         let setup = &self.adapter().setup;
@@ -44,6 +44,13 @@ impl Harness {
         let needs_user = user_file.is_some() && !project_reaches;
 
         let mut plan = Plan::default();
+        let has_version = flags.iter().any(|(name, _)| *name == VERSION)
+            || present
+                .as_ref()
+                .is_some_and(|hook| hook.flag(VERSION).is_some());
+        if self == Self::Codex && !has_version {
+            plan.notes.push(format!("Codex's version is not known, so its commands will be denied. Install again with `codex` on PATH, or with {VERSION}"));
+        }
         for settings in files {
             let pin = if is_user(&settings) && !needs_user {
                 None
@@ -67,7 +74,7 @@ impl Harness {
                     "The hook answered to {dir}, and now answers to this store"
                 ));
             }
-            let new = pin.map(|pin| self.handlers(site, pin, version, present.as_ref()));
+            let new = pin.map(|pin| self.handlers(site, pin, flags, present.as_ref()));
             self.register(
                 &mut plan,
                 settings,

@@ -1,13 +1,14 @@
 //! One settings file, and the hooks of ours in it.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::{Map, Value, json};
 
 use super::command::PROJECT_ONLY;
 use super::setup::Layout;
 use super::{Edit, Error, HookCommand, Site, Syntax};
+use crate::engine::files::if_present;
 use crate::engine::harness::Harness;
 
 pub(super) struct Settings {
@@ -44,7 +45,7 @@ impl Registration {
     }
 
     /// Whether the program is named by a path, at which there is nothing.
-    pub(super) fn is_missing(&self) -> bool {
+    pub fn is_missing(&self) -> bool {
         let program = Path::new(&self.command.program);
         program.is_absolute() && !program.exists()
     }
@@ -52,9 +53,8 @@ impl Registration {
 
 impl Settings {
     pub fn load(file: PathBuf, syntax: Syntax) -> Result<Self, Error> {
-        let text = match fs::read_to_string(&file) {
-            Ok(text) => Some(text),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        let text = match if_present(fs::read_to_string(&file)) {
+            Ok(text) => text,
             Err(source) => return Err(Error::Io { file, source }),
         };
         match syntax.parse(text.as_deref().unwrap_or_default()) {

@@ -1,0 +1,67 @@
+//! Keeps this machine's paths out of what a team commits.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::engine::files::if_present;
+use crate::engine::harness::install::{Edit, Error};
+
+/// What git prints when it succeeds in the nearest existing folder above `file`.
+fn git(file: &Path, arguments: &[&str], about: Option<&Path>) -> Option<String> {
+    let folder = file.ancestors().find(|folder| folder.is_dir())?;
+    let mut git = Command::new("git");
+    git.args(arguments)
+        .args(about)
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    let output = git.output().ok().filter(|output| output.status.success())?;
+    String::from_utf8(output.stdout).ok()
+}
+
+pub fn is_tracked(file: &Path) -> bool {
+    git(
+        file,
+        &["--literal-pathspecs", "ls-files", "--error-unmatch", "--"],
+        Some(file),
+    )
+    .is_some()
+}
+
+/// The edit that has the repository ignore `files`, unless it does already. They share one name.
+pub fn exclusion(files: &[PathBuf]) -> Result<Option<Edit>, Error> {
+    let is_exposed = |file: &&PathBuf| git(file, &["check-ignore", "--"], Some(file)).is_none();
+    let Some((file, pattern)) = files.iter().find(is_exposed).and_then(|file| {
+        let list = git(
+            file,
+            &[
+                "rev-parse",
+                "--path-format=absolute",
+                "--git-path",
+                "info/exclude",
+            ],
+            None,
+        )?;
+        let name = file.strip_prefix(file.parent()?.parent()?).ok()?;
+        Some((
+            PathBuf::from(list.trim_end_matches('\n')),
+            format!("**/{}\n", name.display()),
+        ))
+    }) else {
+        return Ok(None);
+    };
+    let before = if_present(fs::read_to_string(&file)).map_err(|source| Error::Io {
+        file: file.clone(),
+        source,
+    })?;
+    let after = match before.as_deref() {
+        Some(text) if text.contains(&pattern) => text.into(),
+        Some(text) if !text.ends_with('\n') => format!("{text}\n{pattern}"),
+        text => format!("{}{pattern}", text.unwrap_or_default()),
+    };
+    Ok(Some(Edit {
+        file,
+        before,
+        after: Some(after),
+    }))
+}
