@@ -79,11 +79,11 @@ fn line(file: &Path, event: &str) -> String {
         .into()
 }
 
-/// Runs an installed line as a harness would, for a session in `folder`.
+/// Runs an installed line as a harness would, for a session in `folder`, but with no wait.
 fn call(project: &Project, line: &str, folder: &Path, event: &Value) -> Ran {
     let mut shell = project.program("sh");
     shell
-        .args(["-c", line])
+        .args(["-c", &line.replace("--timeout 60m", "--timeout 0")])
         .current_dir(folder)
         .env("CLAUDE_PROJECT_DIR", folder);
     Waiting::start(shell, event.to_string().as_bytes()).output()

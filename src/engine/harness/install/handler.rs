@@ -18,6 +18,11 @@ pub(super) const VERSION: &str = "--harness-version";
 const KEPT_FLAGS: &[&str] = &[
     "--as",
     "--controller",
+    "--controller-ca",
+    "--controller-token-command",
+    "--controller-token-env",
+    "--controller-token-file",
+    "--session-key",
     "--interval",
     "--retry-grace",
     "--policy",
