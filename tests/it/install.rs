@@ -181,9 +181,12 @@ fn other_settings_survive_through_a_link() {
 }
 
 #[test]
-fn a_dry_run_shows_none_of_the_other_settings() {
+fn a_dry_run_shows_only_the_lines_that_change() {
     let project = Project::new();
-    project.write(LOCAL, r#"{"env":{"API_KEY":"private"}}"#);
+    project.write(
+        LOCAL,
+        "{\n  \"apiKey\": \"private\",\n  \"model\": \"any\"\n}\n",
+    );
     let shown = project.ok(&["install", "--dry-run", "claude-code"]).stdout;
     assert!(
         shown.contains("hook claude-code") && !shown.contains("private"),

@@ -174,7 +174,7 @@ impl Change {
             describe(harness, &edits, installs, dry_run)?;
             notes.iter().try_for_each(|note| say!("  {note}."))?;
         }
-        let edit = |edit: &Edit| json!({ "file": edit.file.to_string_lossy(), "diff": diff(edit) });
+        let edit = |edit: &Edit| json!({ "file": edit.file.to_string_lossy(), "diff": dry_run.then(|| diff(edit)) });
         let edits: Vec<_> = edits.iter().map(edit).collect();
         Ok(json!({ "harness": harness.name(), "edits": edits, "notes": notes }))
     }
