@@ -1,8 +1,9 @@
 //! Stands between a command and whoever started us, so that signals and the status pass through.
 
-use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
 
 use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
@@ -12,6 +13,24 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 const PASSED: [i32; 7] = [SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH];
 /// Linux's `SI_KERNEL`.
 const SENT_BY_KERNEL: i32 = 0x80;
+
+/// A bit for each signal that stays ignored.
+static IGNORED: AtomicU64 = AtomicU64::new(0);
+
+/// Leaves alone the signals that we were started with ignored, as by `nohup`. A handler would keep
+/// the command from inheriting that. Only Linux tells which they are.
+pub fn keep_ignored_signals() {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    IGNORED.store(mask.unwrap_or(0), Ordering::Relaxed);
+}
+
+pub fn heeded(signals: impl IntoIterator<Item = i32>) -> impl Iterator<Item = i32> {
+    let ignored = IGNORED.load(Ordering::Relaxed);
+    let signals = signals.into_iter();
+    signals.filter(move |signal| ignored & (1 << (signal - 1)) == 0)
+}
 
 pub struct Relay(SignalsInfo<WithRawSiginfo>);
 
@@ -24,7 +43,7 @@ pub struct Received {
 impl Relay {
     /// Holds signals from now on, so that none is lost while the command starts.
     pub fn open() -> io::Result<Self> {
-        SignalsInfo::new(PASSED.into_iter().chain([SIGCHLD])).map(Self)
+        SignalsInfo::new(heeded(PASSED).chain([SIGCHLD])).map(Self)
     }
 
     pub fn wait(&mut self, child: &mut Child, pass: impl Fn(Received)) -> io::Result<ExitStatus> {

@@ -13,7 +13,7 @@ use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure};
 use super::hook::{harness_has_left, parse_agent};
 use super::output::note;
-use super::relay::{Relay, end_like, status_code};
+use super::relay::{Relay, end_like, keep_ignored_signals, status_code};
 use super::waiting::{Waiter, cancel_on_signals};
 use crate::engine::actor::Actor;
 use crate::engine::call::Outcome;
@@ -54,6 +54,7 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Done {
+    keep_ignored_signals();
     let (started, cancelled) = (Instant::now(), cancel_on_signals()?);
     let (gate, cwd) = (common.gate()?, env::current_dir()?);
     let Some((name, arguments)) = args.command.split_first() else {

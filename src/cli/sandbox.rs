@@ -9,7 +9,7 @@ use rustix::process::{Pid, kill_process, kill_process_group};
 use super::common::Common;
 use super::failure::{Done, Failure};
 use super::output::note;
-use super::relay::{Received, Relay, end_like};
+use super::relay::{Received, Relay, end_like, keep_ignored_signals};
 use crate::engine::gate::Gate;
 use crate::engine::sandbox::{self, Bubblewrap, Job};
 
@@ -32,7 +32,11 @@ pub struct Args {
 pub fn run(common: &Common, args: &Args) -> Done {
     let cwd = env::current_dir()?;
     let gate = registered(common.gate()?, &cwd)?;
-    let view = gate.view().ok();
+    let view = gate.store.is_registered().then(|| gate.view()).transpose();
+    let view = view.map_err(|error| Failure {
+        exit: NOT_RUN,
+        ..error.into()
+    })?;
     let job = Job {
         arguments: &args.command,
         cwd: &cwd,
@@ -42,12 +46,13 @@ pub fn run(common: &Common, args: &Args) -> Done {
         store: &gate.store,
         policy: view.as_ref().and_then(|view| view.attested()),
     };
-    if job.policy.is_none() && gate.store.is_registered() {
+    if job.policy.is_none() && view.is_some() {
         return Err(not_run(
             "policy-not-attested",
-            "the policy says what the sandbox guards, and it is not attested. A person must see `approval status`",
+            "the policy says what the sandbox guards, and it is not attested. A person must read it, then run `approval policy attest`",
         ));
     }
+    keep_ignored_signals();
     let mut relay = Relay::open()?;
     let mut running = Bubblewrap::prepare(&job)?.spawn()?;
     let (group, bubblewrap) = (running.group, Pid::from_child(&running.child));

@@ -10,6 +10,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 
 use super::output::note;
+use super::relay::heeded;
 use crate::engine::gate::{Attempt, Gate, Step, Wait};
 use crate::engine::log::Follower;
 use crate::engine::verdict::Verdict;
@@ -21,9 +22,8 @@ const WORTH_WATCHING: Duration = Duration::from_millis(20);
 /// A flag that the stop signals set, in place of ending the process.
 pub fn cancel_on_signals() -> io::Result<Arc<AtomicBool>> {
     let flag = Arc::<AtomicBool>::default();
-    STOP_SIGNALS
-        .iter()
-        .try_for_each(|signal| signal_hook::flag::register(*signal, flag.clone()).map(drop))?;
+    heeded(STOP_SIGNALS)
+        .try_for_each(|signal| signal_hook::flag::register(signal, flag.clone()).map(drop))?;
     Ok(flag)
 }
 
@@ -103,7 +103,7 @@ impl Alarm {
         let follower = Follower::new(ringer(bell.clone()))
             .and_then(|mut follower| follower.watch(&gate.store.location.log).map(|()| follower));
         let ring = ringer(bell.clone());
-        let signals = Signals::new(STOP_SIGNALS).and_then(|mut signals| {
+        let signals = Signals::new(heeded(STOP_SIGNALS)).and_then(|mut signals| {
             let handle = signals.handle();
             thread::Builder::new()
                 .spawn(move || signals.forever().for_each(|_| ring()))

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Project, Ran};
+use crate::support::{BINARY, Project, Ran};
 
 /// Says past the test harness's capture what is left out.
 fn skip(why: &str) {
@@ -126,6 +126,45 @@ fn the_gate_and_the_home_folder_cannot_be_changed() {
 }
 
 #[test]
+fn a_file_that_was_opened_outside_leads_nowhere() {
+    let project = project!();
+    let policy = project.read("APPROVAL.md");
+    let redirected = |script: &str, redirection: &str| {
+        let line = format!("\"$0\" sandbox -- sh -c '{script}' {redirection}");
+        let output = project.program("sh").args(["-c", &line, BINARY]).output();
+        Ran::from(output.unwrap())
+    };
+    assert_eq!(redirected("cat", "< APPROVAL.md").exits(0).stdout, policy);
+    for number in [0, 1, 2, 7] {
+        let own = format!("/proc/self/fd/{number}");
+        redirected(
+            &format!("echo x >> {own}"),
+            &format!("{number}< APPROVAL.md"),
+        );
+        redirected(
+            &format!("echo x >> {own}/APPROVAL.md"),
+            &format!("{number}< ."),
+        );
+        assert_eq!(project.read("APPROVAL.md"), policy, "{number}");
+    }
+    redirected("echo kept", "> out").exits(0);
+    assert_eq!(project.read("out"), "kept\n");
+}
+
+#[test]
+fn starting_elsewhere_opens_nothing_of_the_project() {
+    let project = project!();
+    let other = project.home.join("other");
+    project.write(other.join(".env"), "hush");
+    let init = project.command(&["init"]).current_dir(&other).output();
+    Ran::from(init.unwrap()).exits(0);
+    project.cannot(&["cat ~/other/.env", "touch ~/other/file"]);
+    let other = other.to_str().unwrap();
+    let ran = project.run(&["sandbox", "--dir", other, "--", "true"]);
+    ran.exits(125);
+}
+
+#[test]
 fn guarded_files_that_do_not_exist_cannot_be_made() {
     let project = project!();
     project.write(".cursor/rules/style", "");
@@ -175,6 +214,7 @@ fn credentials_are_hidden() {
     let project = project!();
     project.write(project.home.join(".ssh/id_ed25519"), "hush");
     project.write(project.home.join(".npmrc"), "hush");
+    project.write(project.home.join(".env"), "hush");
     project.write(".env", "hush");
     project.write("api/config/.env.local", "hush");
     project.write(".env.example", "sample");

@@ -35,7 +35,8 @@ pub struct Invocation<'a> {
 
 pub struct Described {
     pub call: ToolCall,
-    /// Its classes, stdin apart: a hook that allowed the call saw where that comes from.
+    /// The classes of the arguments alone, as a hook finds them. They count even when the
+    /// program's path says only that it is unknown.
     pub classes: Vec<Class>,
 }
 
@@ -103,15 +104,15 @@ impl Gate {
                 command.insert_str(0, &assignment);
             }
         }
-        let mut classes = classes(&command)?;
         let piped = format!("cat | {command}");
-        if invocation.has_input && adds_to(&piped, &classes)? {
+        if invocation.has_input && adds_to(&piped, &classes(&command)?)? {
             command = piped;
         }
-        // What the name says still counts when the path says only that the program is unknown.
-        classes.extend(by_name);
         let call = ToolCall::shell(command, invocation.cwd);
-        Ok(Described { call, classes })
+        Ok(Described {
+            call,
+            classes: by_name,
+        })
     }
 
     fn classes_of(&self, command: &str, cwd: &str, policy: &Policy) -> Result<Vec<Class>, Denial> {

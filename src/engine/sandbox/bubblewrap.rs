@@ -13,7 +13,7 @@ use tempfile::NamedTempFile;
 
 use super::mounts::{Mount, Mounts};
 use super::plan::Plan;
-use super::{Error, Job, environment, syscalls};
+use super::{Error, Job, descriptors, environment, syscalls};
 
 /// A session of its own keeps the job from the terminal and from our process group. Root would
 /// keep its capabilities, and could undo the mounts.
@@ -42,6 +42,8 @@ pub struct Running {
 impl<'a> Bubblewrap<'a> {
     pub fn prepare(job: &'a Job<'a>) -> Result<Self, Error> {
         let filter = syscalls::filter()?;
+        descriptors::check_outputs()?;
+        descriptors::withhold_others()?;
         let plan = Plan::of(job)?;
         let mut programs = job
             .search_path()
@@ -87,8 +89,14 @@ impl<'a> Bubblewrap<'a> {
         command.arg("--chdir").arg(job.cwd);
         command.arg("--").args(job.arguments);
         command.envs(environment::inside(job, mounts, self.overlays));
+        if descriptors::leads_out(io::stdin())? {
+            command.stdin(Stdio::piped());
+        }
         // Bubblewrap would die of the terminal's Ctrl-C, and take the job with it unwarned.
-        let child = command.process_group(0).spawn()?;
+        let mut child = command.process_group(0).spawn()?;
+        if let Some(mut pipe) = child.stdin.take() {
+            std::thread::Builder::new().spawn(move || io::copy(&mut io::stdin(), &mut pipe))?;
+        }
         drop(reporter);
 
         let (mut reports, mut first) = (BufReader::new(reports), String::new());

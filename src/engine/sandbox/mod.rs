@@ -1,6 +1,7 @@
 //! Contains a command that cannot be read in advance: what it may see and change, and how.
 
 mod bubblewrap;
+mod descriptors;
 mod environment;
 mod mounts;
 mod plan;
@@ -69,7 +70,7 @@ pub enum Error {
     )]
     Unusable(String),
     #[error(
-        "{0} is not in a gated project, so there is no telling what may be written. Run `approval init` in the project"
+        "{0} is not in the gated project, so there is no telling what may be written. Start there, after `approval init`"
     )]
     NoProject(PathBuf),
     #[error("the project {0} is a home folder or the whole disk, which cannot be made writable")]
@@ -78,6 +79,8 @@ pub enum Error {
         "`sandbox_writable` names {0}, which leads through a link that a command could have made. Name the real folder"
     )]
     Linked(PathBuf),
+    #[error("stdout or stderr is not open for writing")]
+    UnwritableOutput,
     #[error("cannot guard {path}: {cause}")]
     Unguarded { path: PathBuf, cause: io::Error },
     #[error("the sandbox cannot be set up: {0}")]

@@ -11,7 +11,7 @@ use super::reserve::{Reservation, guarded_names};
 use super::survey::Survey;
 use super::{Error, Job};
 use crate::engine::classify::{guarded_paths, home_credentials, system_credentials};
-use crate::engine::store::repository_root;
+use crate::engine::store::{Store, repository_root};
 
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 
@@ -52,7 +52,8 @@ impl Plan {
         for top in checkouts.iter().chain(&homes) {
             protect_settings(top, &mut mounts);
         }
-        protect_gates(job, &mut mounts)?;
+        let stores = job.store.registry.stores()?;
+        protect_gates(job, &stores, &mut mounts);
         let readable = job
             .policy
             .iter()
@@ -65,8 +66,15 @@ impl Plan {
                 .map(|path| located(path, job, homes.first()))
                 .collect(),
         };
-        for tree in trees.iter().filter(|tree| tree.is_dir()) {
-            survey.guard(tree, &mut mounts);
+        for tree in &trees {
+            survey.guard(tree, usize::MAX, &mut mounts);
+        }
+        // A job that starts elsewhere must not find a project's `.env` open.
+        for store in &stores {
+            survey.guard(&store.location.root, 2, &mut mounts);
+        }
+        for home in &homes {
+            survey.guard(home, 1, &mut mounts);
         }
         hide_credentials(&homes, &survey.readable, &mut mounts);
         hide_sockets(&mut mounts)?;
@@ -99,14 +107,15 @@ fn homes(job: &Job) -> Vec<PathBuf> {
 /// The project, and the linked worktree of it that the job runs in.
 fn checkouts(job: &Job, homes: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let root = &job.store.location.root;
-    if !job.store.is_registered() && !is_temporary(root) {
-        return Err(Error::NoProject(job.cwd.into()));
-    }
     let top = job.cwd.ancestors().find(|top| top.join(".git").exists());
     let worktree = top.filter(|top| {
         let primary = repository_root(top);
         primary != *top && primary == repository_root(root)
     });
+    let is_inside = job.cwd.starts_with(root) || worktree.is_some();
+    if !is_inside || !(job.store.is_registered() || is_temporary(root)) {
+        return Err(Error::NoProject(job.cwd.into()));
+    }
     let checkouts = [root.as_path()].into_iter().chain(worktree);
     checkouts
         .map(|top| {
@@ -236,11 +245,10 @@ fn named_by_git_config(top: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn protect_gates(job: &Job, mounts: &mut Mounts) -> Result<(), Error> {
-    let registry = &job.store.registry;
+fn protect_gates(job: &Job, stores: &[Store], mounts: &mut Mounts) {
     mounts.protect(job.binary);
-    mounts.protect(registry.folder());
-    for store in registry.stores()?.iter().chain([job.store]) {
+    mounts.protect(job.store.registry.folder());
+    for store in stores.iter().chain([job.store]) {
         mounts.protect(&store.location.policy);
         mounts.protect(&store.location.log);
         mounts.protect(store.payloads().folder());
@@ -253,7 +261,6 @@ fn protect_gates(job: &Job, mounts: &mut Mounts) -> Result<(), Error> {
             }
         }
     }
-    Ok(())
 }
 
 fn hide_credentials(homes: &[PathBuf], readable: &[PathBuf], mounts: &mut Mounts) {

@@ -1,4 +1,4 @@
-//! Finds the secrets, sockets and settings that lie anywhere in a writable tree.
+//! Finds the secrets, sockets and settings that lie anywhere in a tree.
 
 use std::fs::{self, DirEntry};
 use std::os::unix::fs::FileTypeExt;
@@ -25,10 +25,14 @@ pub struct Survey<'a> {
 }
 
 impl Survey<'_> {
-    pub fn guard(&self, tree: &Path, mounts: &mut Mounts) {
+    /// Searches `depth` levels of folders, of which `tree` is the first.
+    pub fn guard(&self, tree: &Path, depth: usize, mounts: &mut Mounts) {
+        if !tree.is_dir() || !mounts.is_visible(tree) {
+            return;
+        }
         let guarded: Vec<_> = guarded_names().collect();
-        let mut folders = vec![tree.to_owned()];
-        while let Some(folder) = folders.pop() {
+        let mut folders = vec![(tree.to_owned(), 1)];
+        while let Some((folder, level)) = folders.pop() {
             let Ok(entries) = fs::read_dir(&folder) else {
                 // A command inside could give it back its permissions.
                 if folder.exists() {
@@ -37,7 +41,12 @@ impl Survey<'_> {
                 continue;
             };
             let enter = |entry: DirEntry| self.visit(&entry, &guarded, mounts);
-            folders.extend(entries.flatten().filter_map(enter));
+            let beneath = entries.flatten().filter_map(enter);
+            folders.extend(
+                beneath
+                    .filter(|_| level < depth)
+                    .map(|path| (path, level + 1)),
+            );
         }
     }
 
