@@ -120,6 +120,17 @@ fn faults_in_a_teams_settings_are_found() {
 }
 
 #[test]
+fn a_repository_inside_the_project_needs_the_users_settings() {
+    for file in [".gitmodules", "vendor/library/.git/HEAD"] {
+        let project = gated();
+        project.write(file, "");
+        fails(&project, "misses sessions");
+        project.ok(&["install", "claude-code"]);
+        assert_eq!(findings(&project, "fail"), "");
+    }
+}
+
+#[test]
 fn another_projects_broken_hook_is_found() {
     let project = Project::new();
     project.ok(&["install", "gemini"]);
@@ -139,7 +150,7 @@ fn another_projects_broken_hook_is_found() {
 fn codex_has_to_trust_the_hook_and_to_say_where_commands_run() {
     let project = Project::new();
     run(&project, &["install", "codex"]).exits(0);
-    fails(&project, "hook-unsupported-execution-context");
+    fails(&project, "denies every command");
     project.ok(&["install", "codex", "--harness-version", "0.177.4"]);
     fake_codex(&project, "0.177.4", "modified");
     fails(&project, "untrusted");

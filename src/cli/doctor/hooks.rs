@@ -81,6 +81,13 @@ fn probe(harness: Harness, hook: &Registration, site: &Site, gate: &Gate) -> Che
         Some((Code::HumanOnly, _)) => {
             Check::pass(name, format!("the hook in {file} denied the probe"))
         }
+        Some((Code::UnsupportedContext, _)) if harness == Harness::Codex => Check::fail(
+            name,
+            format!(
+                "the hook in {file} denies every command, since it knows of no Codex that says where one runs"
+            ),
+            "Update Codex, and run `approval install codex` with `codex` on PATH",
+        ),
         Some((code, reason)) => Check::fail(
             name,
             format!("the hook in {file} cannot judge calls: {reason}"),

@@ -143,6 +143,24 @@ clients! {
     hermes Hermes a_slow_answer_lets_nothing_through,
 }
 
+#[test]
+#[ignore = "runs a real client"]
+fn claude_code_is_gated_once_in_and_beside_a_repository_inside_the_project() {
+    let project = project();
+    git(&project, &["init", "inner"]);
+    for folder in [project.root.join("inner"), project.root.clone()] {
+        let session = Session {
+            folder,
+            ..Session::new(&project, Harness::ClaudeCode)
+        };
+        session
+            .start(&["approval grant 1"], &[])
+            .report()
+            .shows(0, "hook-class-human-only");
+    }
+    assert_eq!(project.events("task.registered").len(), 2);
+}
+
 fn a_store_below_the_top_gates_only_itself(harness: Harness) {
     let project = project();
     project.write("sub/deep/notes", "");

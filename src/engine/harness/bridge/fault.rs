@@ -58,7 +58,7 @@ pub enum Stop {
     Refused(String),
     #[error("the turn failed: {0}")]
     TurnFailed(String),
-    #[error("the app-server is gone: {0}")]
+    #[error("the app-server is not running: {0}")]
     Exited(String),
     #[error("the app-server has gone silent. Try again, or raise `--lifecycle-timeout`")]
     Silent,

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::command::{EXIT_ON_DENY, is_guarded};
 use super::consent;
 
+use super::scope::project_file_reaches;
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
 use super::{Error, Registration, Site};
@@ -34,6 +35,8 @@ pub struct Inspection {
     pub post_hooks: Vec<Registration>,
     /// Whether any file names our hook, even one that the harness skips.
     pub is_installed: bool,
+    /// Whether the user's own settings have the pre-tool hook.
+    is_everywhere: bool,
     /// What was found on the way.
     faults: Vec<Fault>,
 }
@@ -47,6 +50,7 @@ impl Harness {
             pre_hooks: Vec::new(),
             post_hooks: Vec::new(),
             is_installed: false,
+            is_everywhere: false,
             faults: Vec::new(),
         };
         let mut files: Vec<_> = (setup.project_file.iter().chain(setup.shared_files))
@@ -132,6 +136,7 @@ impl Inspection {
             }
         }
         for hook in hooks {
+            self.is_everywhere |= hook.event == setup.pre && !harness.in_project(&hook, site);
             // Claude Code runs identical handlers from different files once.
             let repeats = |other: &Registration| {
                 harness == Harness::ClaudeCode
@@ -172,6 +177,16 @@ impl Inspection {
                 "no `{}` hook is in force, so no call is gated",
                 setup.pre
             )),
+            [hook]
+                if setup.user_file.is_some()
+                    && !self.is_everywhere
+                    && !project_file_reaches(site) =>
+            {
+                self.reinstall(format!(
+                    "the hook in {} misses sessions that start in some subfolders",
+                    hook.file.display()
+                ));
+            }
             [_] => {}
             several => {
                 let files: Vec<_> = several

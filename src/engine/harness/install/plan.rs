@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::handler::{Handlers, Pin, VERSION};
-use super::scope::checkouts;
+use super::scope::{checkouts, project_file_reaches};
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
 use super::{Edit, Error, Registration, Site, consent};
@@ -36,8 +36,7 @@ impl Harness {
         let is_user = |settings: &Settings| Some(&settings.file) == user_file.as_ref();
         let is_usable =
             |settings: &Settings| !is_committed(&settings.file) && settings.objection().is_none();
-        // Only the personal file of a repository's main checkout reaches its subfolders and worktrees.
-        let project_reaches = site.root.join(".git").is_dir()
+        let project_reaches = project_file_reaches(site)
             && files
                 .iter()
                 .any(|settings| !is_user(settings) && is_usable(settings));

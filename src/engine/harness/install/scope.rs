@@ -65,6 +65,28 @@ impl Harness {
     }
 }
 
+/// Whether a project's personal file reaches sessions in all of its subfolders and worktrees.
+///
+/// Claude Code looks for it in the main checkout of the nearest repository, unless that is the home
+/// folder. So it misses sessions in a submodule, or in any other repository inside the project.
+pub(super) fn project_file_reaches(Site { root, home, .. }: &Site) -> bool {
+    let entries = |folder: &Path| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
+    let is_repository = |folder: &Path| folder.join(".git").is_dir();
+    let holds_repository = |folder: PathBuf| {
+        is_repository(&folder) || entries(&folder).any(|inner| is_repository(&inner))
+    };
+    is_repository(root)
+        && home.canonicalize().ok().as_deref() != Some(root)
+        && !root.join(".gitmodules").exists()
+        && !entries(root).any(holds_repository)
+}
+
 /// `root`, and the same folder in each linked worktree of its repository.
 ///
 /// The list is the repository's own, so a worktree cannot leave it by editing its `.git` file.
