@@ -219,7 +219,9 @@ fn decide(
             .verdict(&gate, attempt))
         }
         Event::Post { call, outcome } => {
-            report(&gate, &call, &actor, outcome);
+            report(&gate, &call, &actor, outcome)
+                .into_iter()
+                .for_each(note);
             Ok(Verdict::Pass)
         }
         Event::Ignored => Ok(Verdict::Pass),
@@ -248,17 +250,20 @@ fn stands_aside(harness: Harness, event: &Value, gate: &Gate, project_only: bool
     harness.stands_aside(event, &site, project_only, &directory)
 }
 
-/// The call is over, so trouble here is told and blocks nothing.
-fn report(gate: &Gate, call: &ToolCall, actor: &Actor, outcome: Option<Outcome>) {
-    match outcome.map(|outcome| gate.report(call, actor, outcome)) {
-        _ if call.action == Action::Inert => {}
-        Some(Ok(true)) => note("post-tool-reported"),
-        Some(Ok(false)) => note("post-tool-not-gated: the log has no open start for this call"),
-        Some(Err(denial)) => note(denial.to_string().replacen("hook-", "post-tool-", 1)),
-        None => note(
-            "post-tool-unreadable-outcome: the event does not say how the call ended, so nothing was recorded",
-        ),
-    }
+/// The call is over, so trouble here blocks nothing. Gives what to tell on stderr.
+pub fn report(
+    gate: &Gate,
+    call: &ToolCall,
+    actor: &Actor,
+    outcome: Option<Outcome>,
+) -> Option<String> {
+    Some(match outcome.map(|outcome| gate.report(call, actor, outcome)) {
+        _ if call.action == Action::Inert => return None,
+        Some(Ok(true)) => "post-tool-reported".into(),
+        Some(Ok(false)) => "post-tool-not-gated: the log has no open start for this call".into(),
+        Some(Err(denial)) => denial.to_string().replacen("hook-", "post-tool-", 1),
+        None => "post-tool-unreadable-outcome: the event does not say how the call ended, so nothing was recorded".into(),
+    })
 }
 
 /// All of stdin, or enough of it to be past the limit.

@@ -23,6 +23,7 @@ mod queue;
 mod relay;
 mod run;
 mod sandbox;
+mod serve;
 mod show;
 mod signer;
 mod standing;
@@ -99,6 +100,7 @@ enum Verb {
     Sandbox(sandbox::Args),
     #[command(subcommand)]
     Codex(bridge::Verb),
+    Serve(serve::Args),
 
     Completions(completions::Args),
 }
@@ -141,6 +143,7 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
         Verb::Run(args) => run::run(common, &args),
         Verb::Sandbox(args) => sandbox::run(common, &args),
         Verb::Codex(verb) => bridge::run(common, &verb),
+        Verb::Serve(args) => serve::run(common, &args),
 
         Verb::Completions(args) => completions::run(&args),
     }

@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::common::Common;
 use super::failure::{Done, REFUSED};
 use super::output::{counted, print_json, print_table};
 use super::{standing, window};
-use crate::engine::gate::View;
+use crate::engine::gate::{Gate, View};
 use crate::engine::state::Status;
 
 /// Show what waits, and whether the gate is healthy. Exits 1 if it is not
@@ -27,30 +27,10 @@ pub fn run(common: &Common) -> Done {
         state.open_window(view.now),
     );
     let (budgets, samples) = (view.budgets(), view.questions.samples().count());
-    let healthy = registered
-        && view.attested().is_some()
-        && view.torn.is_empty()
-        && floors.is_empty()
-        && window.is_none();
-    let (policy_state, policy_words) = describe_policy(&view);
+    let (_, policy_words) = describe_policy(&view);
 
     if common.json {
-        print_json(&json!({
-            "ok": true,
-            "healthy": healthy,
-            "dir": root,
-            "registered": registered,
-            "attestation": { "state": policy_state, "detail": policy_words, "latest": state.attestation },
-            "verification": { "status": if view.torn.is_empty() { "clean" } else { "torn-tail" }, "records": state.position.records(), "head": state.position.head },
-            "pending": pending,
-            "granted": granted,
-            "console": gate.store.is_attended(),
-            "standing": view.questions.standing(view.now).map(standing::to_json).collect::<Vec<_>>(),
-            "floors": floors.iter().map(|floor| json!({ "scope": floor.scope, "failures": floor.failures })).collect::<Vec<_>>(),
-            "budgets": budgets,
-            "window": window,
-            "samples": samples,
-        }))?;
+        print_json(&to_json(&gate, &view))?;
     } else {
         let torn = if view.torn.is_empty() {
             ""
@@ -116,10 +96,38 @@ pub fn run(common: &Common) -> Done {
         }));
         print_table(rows.into_iter().map(|(name, fact)| [name.into(), fact]))?;
     }
-    Ok(if healthy {
+    Ok(if is_healthy(&gate, &view) {
         ExitCode::SUCCESS
     } else {
         REFUSED.into()
+    })
+}
+
+fn is_healthy(gate: &Gate, view: &View) -> bool {
+    gate.store.is_registered()
+        && view.attested().is_some()
+        && view.torn.is_empty()
+        && view.state.runs.floors().next().is_none()
+        && view.state.open_window(view.now).is_none()
+}
+
+pub fn to_json(gate: &Gate, view: &View) -> Value {
+    let (state, (policy_state, policy_words)) = (&view.state, describe_policy(view));
+    json!({
+        "ok": true,
+        "healthy": is_healthy(gate, view),
+        "dir": gate.store.location.root.to_string_lossy(),
+        "registered": gate.store.is_registered(),
+        "attestation": { "state": policy_state, "detail": policy_words, "latest": state.attestation },
+        "verification": { "status": if view.torn.is_empty() { "clean" } else { "torn-tail" }, "records": state.position.records(), "head": state.position.head },
+        "pending": view.with_status(Status::Pending).len(),
+        "granted": view.with_status(Status::Granted).len(),
+        "console": gate.store.is_attended(),
+        "standing": view.questions.standing(view.now).map(standing::to_json).collect::<Vec<_>>(),
+        "floors": state.runs.floors().map(|floor| json!({ "scope": floor.scope, "failures": floor.failures })).collect::<Vec<_>>(),
+        "budgets": view.budgets(),
+        "window": state.open_window(view.now),
+        "samples": view.questions.samples().count(),
     })
 }
 

@@ -68,7 +68,7 @@ impl Waiter<'_> {
     }
 }
 
-fn announce(gate: &Gate, Wait { id, adopted, .. }: &Wait) {
+pub fn announce(gate: &Gate, Wait { id, adopted, .. }: &Wait) {
     let (how, root) = (
         if *adopted {
             "is still waiting"

@@ -8,7 +8,7 @@ mod request;
 pub mod tls;
 mod tokens;
 
-pub use client::Client;
+pub use client::{Client, Stream};
 pub use credential::Credential;
 pub use decision::Decision;
 pub use endpoint::Endpoint;

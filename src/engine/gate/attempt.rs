@@ -152,6 +152,11 @@ impl Attempt {
         self.cancelled.load(Ordering::Relaxed)
     }
 
+    /// The short id of the question that it waits on.
+    pub fn question(&self) -> Option<&str> {
+        self.held.as_ref().map(|held| &*held.wait.id)
+    }
+
     /// The denial for a wait that ended with no answer. The question stays open.
     pub fn timed_out(self) -> Denial {
         let (waited, grace) = (
