@@ -3,6 +3,7 @@
 
 mod bridge;
 mod clients;
+mod controller;
 mod doctor;
 mod faults;
 mod harness;
@@ -14,6 +15,7 @@ mod questions;
 mod run;
 mod sandbox;
 mod sandbox_required;
+mod serve;
 mod setup;
 mod standing;
 mod support;

@@ -26,7 +26,11 @@ impl Mock {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/decide", listener.local_addr().unwrap());
         let (sender, requests) = mpsc::channel();
-        thread::spawn(move || listener.incoming().try_for_each(|stream| sender.send(Asked::read(stream.unwrap())).ok()));
+        thread::spawn(move || {
+            listener
+                .incoming()
+                .try_for_each(|stream| sender.send(Asked::read(stream.unwrap())).ok())
+        });
         Self { url, requests }
     }
 
@@ -45,10 +49,16 @@ impl Asked {
         let (mut reader, mut head) = (BufReader::new(&stream), String::new());
         while reader.read_line(&mut head).unwrap() > 2 {}
         let head = head.to_lowercase();
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.unwrap().parse().unwrap()];
         reader.read_exact(&mut body).unwrap();
-        Self { head, body: serde_json::from_slice(&body).unwrap(), stream }
+        Self {
+            head,
+            body: serde_json::from_slice(&body).unwrap(),
+            stream,
+        }
     }
 
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
@@ -61,5 +71,8 @@ impl Asked {
 }
 
 pub fn response(status: u16, body: &str) -> String {
-    format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    format!(
+        "HTTP/1.1 {status} X\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
 }

@@ -39,7 +39,10 @@ fn rewrite(command: &str) -> Value {
 fn each_answer_has_its_verdict_and_its_record() {
     let (project, mock) = (Project::new(), Mock::start());
     let ok = |body: &str| response(200, body);
-    let redirect = format!("HTTP/1.1 307 X\r\nlocation: {}\r\ncontent-length: 0\r\n\r\n", mock.url);
+    let redirect = format!(
+        "HTTP/1.1 307 X\r\nlocation: {}\r\ncontent-length: 0\r\n\r\n",
+        mock.url
+    );
     #[rustfmt::skip]
     let table = [
         (ok(ALLOW), None),
@@ -83,8 +86,15 @@ fn each_answer_has_its_verdict_and_its_record() {
         assert_eq!(record["payload"]["controller"], *mock.url);
         assert!(mock.was_not_asked(), "{bytes}");
     }
-    let by_people = project.records().into_iter().filter(|record| record["actor"] == "human:owner");
-    assert!(by_people.map(|record| record["event"].clone()).eq(["policy.updated"]));
+    let by_people = project
+        .records()
+        .into_iter()
+        .filter(|record| record["actor"] == "human:owner");
+    assert!(
+        by_people
+            .map(|record| record["event"].clone())
+            .eq(["policy.updated"])
+    );
     assert!(project.events("approval.requested").is_empty());
     project.ok(&["log", "verify"]);
 }
@@ -92,7 +102,10 @@ fn each_answer_has_its_verdict_and_its_record() {
 #[test]
 fn the_request_has_the_protocol_s_fields_and_the_host_s_key() {
     let (project, mock) = (Project::new(), Mock::start());
-    let hook = referred(&project, &mock, PUBLISH).set("agent_id", "a1").set("agent_type", "Explore").set("sessionKey", "chosen");
+    let hook = referred(&project, &mock, PUBLISH)
+        .set("agent_id", "a1")
+        .set("agent_type", "Explore")
+        .set("sessionKey", "chosen");
     let _waiting = hook.clone().with(&["--session-key", "job-9"]).spawn();
     let asked = mock.next();
     let expected = json!({
@@ -112,15 +125,24 @@ fn the_request_has_the_protocol_s_fields_and_the_host_s_key() {
 fn the_local_policy_decides_first() {
     let (project, mock) = (Project::new(), Mock::start());
     referred(&project, &mock, "ls").now().allows();
-    referred(&project, &mock, "rm .approval/log/events.jsonl").now().denies("hook-class-human-only");
-    project.amend_policy("# budgets: { global: { daily_actions: 5000 } }", "budgets: { global: { daily_actions: 1 } }");
-    referred(&project, &mock, PUBLISH).now().denies("hook-gate-refused:budget-exceeded");
+    referred(&project, &mock, "rm .approval/log/events.jsonl")
+        .now()
+        .denies("hook-class-human-only");
+    project.amend_policy(
+        "# budgets: { global: { daily_actions: 5000 } }",
+        "budgets: { global: { daily_actions: 1 } }",
+    );
+    referred(&project, &mock, PUBLISH)
+        .now()
+        .denies("hook-gate-refused:budget-exceeded");
     assert!(mock.was_not_asked());
 }
 
 #[test]
 fn an_allow_is_checked_against_what_changed_meanwhile() {
-    let project = Project::with_policy("defaults: { autonomy: manual }\nbudgets: { global: { daily_actions: 1 } }");
+    let project = Project::with_policy(
+        "defaults: { autonomy: manual }\nbudgets: { global: { daily_actions: 1 } }",
+    );
     let mock = Mock::start();
     let waiting = referred(&project, &mock, PUBLISH).spawn();
     let mut slow = mock.next();
@@ -133,8 +155,13 @@ fn an_allow_is_checked_against_what_changed_meanwhile() {
     let mut slow = mock.next();
     project.write_policy("defaults: { autonomy: autonomous }");
     slow.answer(ALLOW);
-    waiting.answer().denies("hook-gate-refused:policy-not-attested");
-    assert_eq!(last_record(&project)["payload"]["refusal"], "hook-gate-refused:policy-not-attested");
+    waiting
+        .answer()
+        .denies("hook-gate-refused:policy-not-attested");
+    assert_eq!(
+        last_record(&project)["payload"]["refusal"],
+        "hook-gate-refused:policy-not-attested"
+    );
 }
 
 #[test]
@@ -144,17 +171,25 @@ fn a_rewrite_is_judged_again_and_both_calls_are_kept() {
     let mut waiting = hook.spawn();
     mock.next().answer(rewrite("ls"));
     let printed = waiting.output().json();
-    assert_eq!(printed["hookSpecificOutput"]["updatedInput"], json!({ "command": "ls" }));
+    assert_eq!(
+        printed["hookSpecificOutput"]["updatedInput"],
+        json!({ "command": "ls" })
+    );
     let start = &last_record(&project)["payload"];
     assert_eq!(start["class"], "read.shell");
     for (field, command) in [("payload_hash", "ls"), ("original_payload_hash", PUBLISH)] {
         let path = format!(".approval/payloads/{}.json", start[field].as_str().unwrap());
-        let payload: Value = serde_json::from_slice(&fs::read(project.root.join(path)).unwrap()).unwrap();
+        let payload: Value =
+            serde_json::from_slice(&fs::read(project.root.join(path)).unwrap()).unwrap();
         assert_eq!(payload["command"], command);
     }
 
-    answered(&hook, &mock, rewrite("rm .approval/log/events.jsonl")).denies("hook-class-human-only");
-    assert_eq!(last_record(&project)["payload"]["original_payload_hash"], start["original_payload_hash"]);
+    answered(&hook, &mock, rewrite("rm .approval/log/events.jsonl"))
+        .denies("hook-class-human-only");
+    assert_eq!(
+        last_record(&project)["payload"]["original_payload_hash"],
+        start["original_payload_hash"]
+    );
     assert_eq!(project.events("execution.started").len(), 1);
 }
 
@@ -163,16 +198,25 @@ fn a_rewrite_to_a_harmless_tool_is_not_dropped() {
     let (project, mock) = (Project::new(), Mock::start());
     let hook = project.tool("Agent", json!({ "prompt": "p", "isolation": "remote" }));
     let mut waiting = hook.with(&["--controller", &mock.url]).spawn();
-    mock.next().answer(json!({ "behavior": "allow", "updatedInput": { "prompt": "p" } }));
-    assert_eq!(waiting.output().json()["hookSpecificOutput"]["updatedInput"], json!({ "prompt": "p" }));
+    mock.next()
+        .answer(json!({ "behavior": "allow", "updatedInput": { "prompt": "p" } }));
+    assert_eq!(
+        waiting.output().json()["hookSpecificOutput"]["updatedInput"],
+        json!({ "prompt": "p" })
+    );
     assert_eq!(last_record(&project)["event"], "execution.started");
 }
 
 #[test]
 fn a_harness_that_cannot_rewrite_refuses_and_starts_nothing() {
     let (project, mock) = (Project::new(), Mock::start());
-    let event = project.tool("run_shell_command", json!({ "command": PUBLISH })).event;
-    let mut waiting = Waiting::start(project.command(&["hook", "qwen", "--controller", &mock.url]), event.to_string().as_bytes());
+    let event = project
+        .tool("run_shell_command", json!({ "command": PUBLISH }))
+        .event;
+    let mut waiting = Waiting::start(
+        project.command(&["hook", "qwen", "--controller", &mock.url]),
+        event.to_string().as_bytes(),
+    );
     mock.next().answer(rewrite("ls"));
     assert!(waiting.output().stdout.contains(UNRECOGNISED));
     assert_eq!(last_record(&project)["payload"]["refusal"], UNRECOGNISED);
@@ -183,9 +227,13 @@ fn a_harness_that_cannot_rewrite_refuses_and_starts_nothing() {
 fn an_interrupt_ends_the_turn() {
     let (project, mock) = (Project::new(), Mock::start());
     let mut waiting = referred(&project, &mock, PUBLISH).spawn();
-    mock.next().answer(json!({ "behavior": "deny", "message": "stop here", "interrupt": true }));
+    mock.next()
+        .answer(json!({ "behavior": "deny", "message": "stop here", "interrupt": true }));
     let printed = waiting.output().json();
-    assert_eq!((&printed["continue"], &printed["stopReason"]), (&json!(false), &json!("permission-denied: stop here")));
+    assert_eq!(
+        (&printed["continue"], &printed["stopReason"]),
+        (&json!(false), &json!("permission-denied: stop here"))
+    );
 }
 
 #[test]
@@ -200,7 +248,9 @@ fn the_status_is_judged_without_the_body() {
 #[test]
 fn silence_and_signals_end_the_request() {
     let (project, mock) = (Project::new(), Mock::start());
-    let waiting = referred(&project, &mock, PUBLISH).with(&["--harness-cap", "4s"]).spawn();
+    let waiting = referred(&project, &mock, PUBLISH)
+        .with(&["--harness-cap", "4s"])
+        .spawn();
     let _silent = mock.next();
     waiting.answer().denies(OUTAGE).says("did not answer");
 
@@ -209,7 +259,10 @@ fn silence_and_signals_end_the_request() {
     waiting.signal(Signal::TERM);
     waiting.answer().denies("hook-interrupted");
     assert_eq!(asked.stream.read(&mut [0]).unwrap(), 0);
-    assert_eq!(last_record(&project)["payload"]["refusal"], "hook-interrupted");
+    assert_eq!(
+        last_record(&project)["payload"]["refusal"],
+        "hook-interrupted"
+    );
 }
 
 #[test]
@@ -220,19 +273,37 @@ fn a_credential_is_fetched_each_time_and_never_shown() {
     for (flag, value, token) in [
         ("--controller-token-env", "BEARER", "hushvariable"),
         ("--controller-token-file", "../bearer", "hushfile"),
-        ("--controller-token-command", "echo hushnoise >&2; echo hushcommand", "hushcommand"),
+        (
+            "--controller-token-command",
+            "echo hushnoise >&2; echo hushcommand",
+            "hushcommand",
+        ),
     ] {
-        let hook = project.shell(PUBLISH).with(&["--controller", &url, flag, value]).env("BEARER", "hushvariable");
-        for echo in [json!({ "saw": token }), json!({ "behavior": "deny", "message": token })] {
+        let hook = project
+            .shell(PUBLISH)
+            .with(&["--controller", &url, flag, value])
+            .env("BEARER", "hushvariable");
+        for echo in [
+            json!({ "saw": token }),
+            json!({ "behavior": "deny", "message": token }),
+        ] {
             let waiting = hook.spawn();
             let mut asked = mock.next();
-            assert!(asked.head.contains(&format!("authorization: bearer {token}\r\n")));
+            assert!(
+                asked
+                    .head
+                    .contains(&format!("authorization: bearer {token}\r\n"))
+            );
             asked.answer(echo);
             let answer = waiting.answer().says("***");
             assert!(!format!("{answer:?}").contains("hush"), "{answer:?}");
         }
     }
-    assert!(!fs::read_to_string(project.log_path()).unwrap().contains("hush"));
+    assert!(
+        !fs::read_to_string(project.log_path())
+            .unwrap()
+            .contains("hush")
+    );
 }
 
 #[test]
@@ -248,11 +319,24 @@ fn nothing_is_sent_without_a_credential_that_is_configured() {
         ["--controller-token-command", "echo hush; exit 1"],
         ["--controller-token-command", "exec sleep 60"],
     ] {
-        let answer = referred(&project, &mock, PUBLISH).with(&flags).now().denies(OUTAGE).says("no credential");
+        let answer = referred(&project, &mock, PUBLISH)
+            .with(&flags)
+            .now()
+            .denies(OUTAGE)
+            .says("no credential");
         assert!(!answer.reason.contains("hush"));
     }
     let login = mock.url.replace("//", "//user:hush@");
-    project.shell(PUBLISH).with(&["--controller", &login]).now().denies(OUTAGE).says("password");
+    project
+        .shell(PUBLISH)
+        .with(&["--controller", &login])
+        .now()
+        .denies(OUTAGE)
+        .says("password");
     assert!(mock.was_not_asked());
-    assert!(!fs::read_to_string(project.log_path()).unwrap().contains("hush"));
+    assert!(
+        !fs::read_to_string(project.log_path())
+            .unwrap()
+            .contains("hush")
+    );
 }

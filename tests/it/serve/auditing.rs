@@ -5,7 +5,11 @@ use std::fs;
 use super::*;
 
 fn after(cursor: &Value) -> String {
-    format!("GET /log/follow?limit=2&from={}&cursor_hash={}", cursor["seq"], cursor["hash"].as_str().unwrap())
+    format!(
+        "GET /log/follow?limit=2&from={}&cursor_hash={}",
+        cursor["seq"],
+        cursor["hash"].as_str().unwrap()
+    )
 }
 
 #[test]
@@ -31,10 +35,19 @@ fn pages_add_up_to_the_log_across_restarts() {
             }
         }
         assert_eq!(records, project.records());
-        assert_eq!(server.call(&request, &auditor, "").body["records"], json!([]));
+        assert_eq!(
+            server.call(&request, &auditor, "").body["records"],
+            json!([])
+        );
         project.shell("ls").now().allows();
-        assert_eq!(server.call(&request, &auditor, "").body["records"], json!([project.records().last()]));
-        assert_eq!(server.call("GET /status", &auditor, "").body, project.json(&["status"]));
+        assert_eq!(
+            server.call(&request, &auditor, "").body["records"],
+            json!([project.records().last()])
+        );
+        assert_eq!(
+            server.call("GET /status", &auditor, "").body,
+            project.json(&["status"])
+        );
     }
 }
 
@@ -44,14 +57,30 @@ fn a_wrong_cursor_or_a_changed_log_is_refused() {
     let auditor = issue(&project, &["compliance", "--auditor"]);
     project.shell("ls").now().allows();
     let server = Server::start(&project, &[]);
-    for query in ["from=1", "from=x", "limit=0", "limit=1001", "from=1&cursor_hash=abc"] {
-        server.call(&format!("GET /log/follow?{query}"), &auditor, "").refuses(400, "serve-invalid-cursor");
+    for query in [
+        "from=1",
+        "from=x",
+        "limit=0",
+        "limit=1001",
+        "from=1&cursor_hash=abc",
+    ] {
+        server
+            .call(&format!("GET /log/follow?{query}"), &auditor, "")
+            .refuses(400, "serve-invalid-cursor");
     }
     for seq in [1, 2, 99] {
         let request = after(&json!({ "seq": seq, "hash": "0".repeat(64) }));
-        server.call(&request, &auditor, "").refuses(409, "serve-cursor-mismatch");
+        server
+            .call(&request, &auditor, "")
+            .refuses(409, "serve-cursor-mismatch");
     }
     let text = fs::read_to_string(project.log_path()).unwrap();
-    fs::write(project.log_path(), text.replace("human:owner", "human:someone")).unwrap();
-    server.call("GET /log/follow", &auditor, "").refuses(409, "log-corrupt");
+    fs::write(
+        project.log_path(),
+        text.replace("human:owner", "human:someone"),
+    )
+    .unwrap();
+    server
+        .call("GET /log/follow", &auditor, "")
+        .refuses(409, "log-corrupt");
 }

@@ -13,8 +13,14 @@ use crate::support::eventually;
 /// Whether a call holds the payload of the first question.
 fn is_awaited(project: &Project) -> bool {
     let request = &project.events("approval.requested")[0];
-    let path = format!(".approval/payloads/{}.json", request["payload"]["payload_hash"].as_str().unwrap());
-    File::open(project.root.join(path)).unwrap().try_lock().is_err()
+    let path = format!(
+        ".approval/payloads/{}.json",
+        request["payload"]["payload_hash"].as_str().unwrap()
+    );
+    File::open(project.root.join(path))
+        .unwrap()
+        .try_lock()
+        .is_err()
 }
 
 #[test]
@@ -27,12 +33,21 @@ fn a_hook_s_question_is_answered_at_the_server() {
     assert!(project.ok(&["show", &id]).stdout.contains("build-1"));
     project.ok(&["grant", &id]);
     waiting.answer().allows();
-    assert_eq!(project.events("execution.started")[0]["actor"], "agent:builder");
+    assert_eq!(
+        project.events("execution.started")[0]["actor"],
+        "agent:builder"
+    );
 
     let waiting = hook.spawn();
     project.ok(&["reject", &project.question(), "--note", "not today"]);
-    waiting.answer().denies("permission-denied").says("hook-rejected").says("not today");
-    assert!(agent.events("approval.granted").is_empty() && agent.events("approval.rejected").is_empty());
+    waiting
+        .answer()
+        .denies("permission-denied")
+        .says("hook-rejected")
+        .says("not today");
+    assert!(
+        agent.events("approval.granted").is_empty() && agent.events("approval.rejected").is_empty()
+    );
 }
 
 #[test]
@@ -47,7 +62,11 @@ fn a_retry_adopts_the_question_after_a_timeout_or_a_crash() {
     hook.now().denies(OUTAGE).says("cannot be reached");
 
     let _server = Server::start(&project, &[]);
-    hook.clone().with(&["--timeout", "3s"]).now().denies(OUTAGE).says("Retry exactly the same call");
+    hook.clone()
+        .with(&["--timeout", "3s"])
+        .now()
+        .denies(OUTAGE)
+        .says("Retry exactly the same call");
     let waiting = hook.spawn();
     project.ok(&["grant", &id]);
     waiting.answer().allows();
@@ -67,19 +86,34 @@ fn a_client_that_leaves_neither_withdraws_nor_spends() {
     assert!(project.events("execution.started").is_empty());
 
     let other = issue(&project, &["other", "--root", ROOT]);
-    server.call("POST /decision", &other, shell(PUBLISH)).refuses(504, "hook-timeout");
-    assert_eq!(server.call("POST /decision", &token, shell(PUBLISH)).body, json!({ "behavior": "allow" }));
-    server.call("POST /decision", &token, shell(PUBLISH)).refuses(504, "hook-timeout");
+    server
+        .call("POST /decision", &other, shell(PUBLISH))
+        .refuses(504, "hook-timeout");
+    assert_eq!(
+        server.call("POST /decision", &token, shell(PUBLISH)).body,
+        json!({ "behavior": "allow" })
+    );
+    server
+        .call("POST /decision", &token, shell(PUBLISH))
+        .refuses(504, "hook-timeout");
 }
 
 #[test]
 fn a_server_that_stops_denies_in_the_harness_s_dialect() {
     let (project, token) = controller();
     let mut server = Server::start(&project, &[]);
-    let stream = server.send("POST /http-hook/claude-code", &bearer(&token), project.shell(PUBLISH).event);
+    let stream = server.send(
+        "POST /http-hook/claude-code",
+        &bearer(&token),
+        project.shell(PUBLISH).event,
+    );
     let id = project.question();
     kill_process(Pid::from_child(&server.child), Signal::TERM).unwrap();
-    assert!(Response::read(stream).native_denial().starts_with("hook-interrupted"));
+    assert!(
+        Response::read(stream)
+            .native_denial()
+            .starts_with("hook-interrupted")
+    );
     assert!(server.child.wait().unwrap().success());
     assert_eq!(project.pending(), [id]);
 }
@@ -95,7 +129,11 @@ fn scopes_come_from_the_token_and_paths_are_read_as_text() {
     let ours = project.root.join("notes.txt");
     for (token, request, expected) in [
         (&token, write("/home/ci/app/src/main.rs"), "allow"),
-        (&token, decision("Read", json!({ "file_path": "README.md" })), "allow"),
+        (
+            &token,
+            decision("Read", json!({ "file_path": "README.md" })),
+            "allow",
+        ),
         (&token, shell("git status && cargo test"), "allow"),
         (&token, shell("cat ~/app/README.md"), "allow"),
         (&token, decision("TodoWrite", json!({})), "allow"),
@@ -107,11 +145,23 @@ fn scopes_come_from_the_token_and_paths_are_read_as_text() {
         (&token, shell("cat ~/.ssh/id_ed25519"), "ask"),
         (&token, shell("git push"), "ask"),
         (&token, shell("rm .approval/log/events.jsonl"), "deny"),
-        (&token, write(ours.with_file_name(".approval/log/events.jsonl").to_str().unwrap()), "deny"),
+        (
+            &token,
+            write(
+                ours.with_file_name(".approval/log/events.jsonl")
+                    .to_str()
+                    .unwrap(),
+            ),
+            "deny",
+        ),
         (&token, shell("approval grant 7f3a9c21"), "deny"),
     ] {
         let response = server.call("POST /decision", token, &request);
-        let outcome = if response.status == 504 { Some("ask") } else { response.body["behavior"].as_str() };
+        let outcome = if response.status == 504 {
+            Some("ask")
+        } else {
+            response.body["behavior"].as_str()
+        };
         assert_eq!(outcome, Some(expected), "{request}: {response:?}");
     }
 }
@@ -119,13 +169,22 @@ fn scopes_come_from_the_token_and_paths_are_read_as_text() {
 #[test]
 fn what_only_the_host_can_see_still_asks() {
     let (project, agent) = (Project::new(), Project::new());
-    let token = issue(&project, &["builder", "--root", agent.root.to_str().unwrap()]);
+    let token = issue(
+        &project,
+        &["builder", "--root", agent.root.to_str().unwrap()],
+    );
     let server = Server::start(&project, &[]);
     symlink(&agent.home, agent.root.join("link")).unwrap();
-    let hook = agent.tool("Write", json!({ "file_path": agent.root.join("link/notes.txt"), "content": "x" }));
+    let hook = agent.tool(
+        "Write",
+        json!({ "file_path": agent.root.join("link/notes.txt"), "content": "x" }),
+    );
     let _waiting = referred(hook, &server.url, &token).spawn();
     project.question();
-    assert_eq!(project.events("approval.requested")[0]["payload"]["class"], "files.write.out_of_scope");
+    assert_eq!(
+        project.events("approval.requested")[0]["payload"]["class"],
+        "files.write.out_of_scope"
+    );
 }
 
 #[test]
@@ -133,7 +192,10 @@ fn a_gate_that_cannot_decide_is_an_outage() {
     let ((project, token), agent) = (controller(), Project::new());
     let server = Server::start(&project, &[]);
     project.write_policy("defaults: { autonomy: autonomous }");
-    referred(agent.shell(PUBLISH), &server.url, &token).now().denies(OUTAGE).says("policy-not-attested");
+    referred(agent.shell(PUBLISH), &server.url, &token)
+        .now()
+        .denies(OUTAGE)
+        .says("policy-not-attested");
 }
 
 #[test]
@@ -141,18 +203,38 @@ fn a_hook_route_takes_events_and_their_outcomes() {
     let (project, token) = controller();
     let server = Server::start(&project, &[]);
     let hook = project.shell("cargo test").set("cwd", ROOT);
-    let relayed = server.call("POST /hook/claude-code", &token, &hook.event).body;
-    let native = server.call("POST /http-hook/claude-code", &token, &hook.event).body;
+    let relayed = server
+        .call("POST /hook/claude-code", &token, &hook.event)
+        .body;
+    let native = server
+        .call("POST /http-hook/claude-code", &token, &hook.event)
+        .body;
     assert_eq!(native["hookSpecificOutput"]["permissionDecision"], "allow");
-    assert_eq!(relayed, json!({ "exit_code": 0, "stdout": format!("{native}\n"), "stderr": "", "stdout_truncated": false, "stderr_truncated": false }));
-    let post = hook.set("hook_event_name", "PostToolUse").set("tool_response", json!({ "interrupted": false }));
-    assert_eq!(server.call("POST /http-hook/claude-code", &token, post.event).body, json!({}));
+    assert_eq!(
+        relayed,
+        json!({ "exit_code": 0, "stdout": format!("{native}\n"), "stderr": "", "stdout_truncated": false, "stderr_truncated": false })
+    );
+    let post = hook
+        .set("hook_event_name", "PostToolUse")
+        .set("tool_response", json!({ "interrupted": false }));
+    assert_eq!(
+        server
+            .call("POST /http-hook/claude-code", &token, post.event)
+            .body,
+        json!({})
+    );
     assert_eq!(project.events("execution.completed").len(), 1);
 
     let asks = project.shell(PUBLISH).event;
-    let response = server.call("POST /http-hook/claude-code?timeout=0&harness-cap=10m", &token, &asks);
+    let response = server.call(
+        "POST /http-hook/claude-code?timeout=0&harness-cap=10m",
+        &token,
+        &asks,
+    );
     assert!(response.native_denial().starts_with("hook-timeout"));
-    let cap = project.events("approval.requested")[0]["payload"]["harness_cap_ms"].as_u64().unwrap();
+    let cap = project.events("approval.requested")[0]["payload"]["harness_cap_ms"]
+        .as_u64()
+        .unwrap();
     assert!((60_001..=600_000).contains(&cap));
 }
 
@@ -163,8 +245,12 @@ fn a_full_waiting_room_stops_no_autonomous_call() {
     let _seated = server.send("POST /decision", &bearer(&token), shell(PUBLISH));
     project.question();
     let refused = eventually("the seat to be taken", || {
-        Some(server.call("POST /decision", &token, shell(PUBLISH))).filter(|response| response.status != 504)
+        Some(server.call("POST /decision", &token, shell(PUBLISH)))
+            .filter(|response| response.status != 504)
     });
     refused.refuses(503, "serve-hook-saturated");
-    assert_eq!(server.call("POST /decision", &token, shell("ls")).body["behavior"], "allow");
+    assert_eq!(
+        server.call("POST /decision", &token, shell("ls")).body["behavior"],
+        "allow"
+    );
 }

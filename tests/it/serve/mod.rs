@@ -50,7 +50,8 @@ fn shell(command: &str) -> Value {
 }
 
 fn referred<'p>(hook: Hook<'p>, url: &str, token: &str) -> Hook<'p> {
-    hook.with(&["--controller", url, "--controller-token-env", "BEARER"]).env("BEARER", token)
+    hook.with(&["--controller", url, "--controller-token-env", "BEARER"])
+        .env("BEARER", token)
 }
 
 impl Server {
@@ -61,9 +62,16 @@ impl Server {
     }
 
     fn run(command: &mut Command) -> Self {
-        let mut child = command.arg("--json").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .arg("--json")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let mut line = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+        BufReader::new(child.stdout.take().unwrap())
+            .read_line(&mut line)
+            .unwrap();
         let printed: Value = serde_json::from_str(&line).unwrap();
         let url = printed["url"].as_str().expect(&line).into();
         Self { child, url }
@@ -76,13 +84,20 @@ impl Server {
     /// Sends `request`, such as `GET /status`, and leaves its response unread.
     fn send(&self, request: &str, headers: &str, body: impl ToString) -> UnixStream {
         let (mut stream, body) = (self.connect(), body.to_string());
-        let head = format!("{request} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
+        let head = format!(
+            "{request} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n",
+            body.len()
+        );
         stream.write_all((head + &body).as_bytes()).unwrap();
         stream
     }
 
     fn call(&self, request: &str, token: &str, body: impl ToString) -> Response {
-        Response::read(self.send(request, &format!("{}prefer: wait=0\r\n", bearer(token)), body))
+        Response::read(self.send(
+            request,
+            &format!("{}prefer: wait=0\r\n", bearer(token)),
+            body,
+        ))
     }
 }
 
@@ -102,12 +117,19 @@ impl Response {
         let mut text = String::new();
         stream.read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").expect(&text);
-        Self { status: head.split(' ').nth(1).unwrap().parse().unwrap(), body: serde_json::from_str(body).expect(&text) }
+        Self {
+            status: head.split(' ').nth(1).unwrap().parse().unwrap(),
+            body: serde_json::from_str(body).expect(&text),
+        }
     }
 
     #[track_caller]
     fn refuses(self, status: u16, code: &str) -> Self {
-        assert_eq!((self.status, &self.body["error"]["code"]), (status, &json!(code)), "{self:?}");
+        assert_eq!(
+            (self.status, &self.body["error"]["code"]),
+            (status, &json!(code)),
+            "{self:?}"
+        );
         self
     }
 
@@ -115,7 +137,11 @@ impl Response {
     #[track_caller]
     fn native_denial(&self) -> &str {
         let verdict = &self.body["hookSpecificOutput"];
-        assert_eq!((self.status, &verdict["permissionDecision"]), (200, &json!("deny")), "{self:?}");
+        assert_eq!(
+            (self.status, &verdict["permissionDecision"]),
+            (200, &json!("deny")),
+            "{self:?}"
+        );
         verdict["permissionDecisionReason"].as_str().unwrap()
     }
 }

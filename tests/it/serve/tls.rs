@@ -9,10 +9,16 @@ const TLS: [&str; 4] = ["--tls-cert", "../cert.pem", "--tls-key", "../key.pem"];
 
 /// Writes a self-signed certificate for `name` beside the project, and gives its path.
 fn certify(project: &Project, name: &str, last_year: i32) -> String {
-    let (mut terms, key) = (CertificateParams::new([name.into()]).unwrap(), KeyPair::generate().unwrap());
+    let (mut terms, key) = (
+        CertificateParams::new([name.into()]).unwrap(),
+        KeyPair::generate().unwrap(),
+    );
     terms.not_after = date_time_ymd(last_year, 1, 1);
     let pem = terms.self_signed(&key).unwrap().pem();
-    project.write("../cert.pem", format!("\u{feff}{}", pem.replace('\n', "\r\n")));
+    project.write(
+        "../cert.pem",
+        format!("\u{feff}{}", pem.replace('\n', "\r\n")),
+    );
     project.write("../key.pem", key.serialize_pem());
     project.root.join("../cert.pem").to_str().unwrap().into()
 }
@@ -28,7 +34,9 @@ fn a_named_authority_is_trusted() {
     let ((project, token), agent) = (controller(), Project::new());
     let authority = certify(&project, "127.0.0.1", 4000);
     let (_server, url) = on_loopback(&project, &TLS);
-    let waiting = referred(agent.shell(PUBLISH), &url, &token).with(&["--controller-ca", &authority]).spawn();
+    let waiting = referred(agent.shell(PUBLISH), &url, &token)
+        .with(&["--controller-ca", &authority])
+        .spawn();
     project.ok(&["grant", &project.question()]);
     waiting.answer().allows();
 }
@@ -38,14 +46,29 @@ fn each_failure_of_tls_is_an_outage_with_its_remedy() {
     let ((project, token), agent) = (controller(), Project::new());
     for (name, last_year, is_trusted, flags, remedy) in [
         ("127.0.0.1", 4000, false, &TLS[..], "--controller-ca"),
-        ("gate.example", 4000, true, &TLS, "a name that its certificate lists"),
+        (
+            "gate.example",
+            4000,
+            true,
+            &TLS,
+            "a name that its certificate lists",
+        ),
         ("127.0.0.1", 2000, true, &TLS, "renew"),
         ("127.0.0.1", 4000, true, &[], "speaks TLS"),
     ] {
         let authority = certify(&project, name, last_year);
         let (_server, url) = on_loopback(&project, flags);
-        let trust = if is_trusted { vec!["--controller-ca", &authority] } else { Vec::new() };
-        referred(agent.shell(PUBLISH), &url, &token).with(&trust).spawn().answer().denies(OUTAGE).says(remedy);
+        let trust = if is_trusted {
+            vec!["--controller-ca", &authority]
+        } else {
+            Vec::new()
+        };
+        referred(agent.shell(PUBLISH), &url, &token)
+            .with(&trust)
+            .spawn()
+            .answer()
+            .denies(OUTAGE)
+            .says(remedy);
     }
     assert!(project.pending().is_empty());
 }
@@ -54,7 +77,10 @@ fn each_failure_of_tls_is_an_outage_with_its_remedy() {
 struct Namespace(String);
 
 fn ip(arguments: &str) -> bool {
-    Command::new("ip").args(arguments.split(' ')).status().is_ok_and(|status| status.success())
+    Command::new("ip")
+        .args(arguments.split(' '))
+        .status()
+        .is_ok_and(|status| status.success())
 }
 
 impl Namespace {
@@ -66,7 +92,9 @@ impl Namespace {
 
     fn command(&self, project: &Project, arguments: &[&str]) -> Command {
         let mut command = project.program("ip");
-        command.args(["netns", "exec", &self.0, BINARY]).args(arguments);
+        command
+            .args(["netns", "exec", &self.0, BINARY])
+            .args(arguments);
         command
     }
 }
@@ -81,23 +109,53 @@ impl Drop for Namespace {
 #[ignore = "needs root and `ip`, to create two network namespaces"]
 fn a_hook_asks_a_server_in_another_network_namespace() {
     let (here, there) = (Namespace::new("server"), Namespace::new("agent"));
-    assert!(ip(&format!("-n {} link add wire type veth peer name wire netns {}", here.0, there.0)));
+    assert!(ip(&format!(
+        "-n {} link add wire type veth peer name wire netns {}",
+        here.0, there.0
+    )));
     for (namespace, address) in [(&here.0, "192.0.2.1"), (&there.0, "192.0.2.2")] {
-        assert!(ip(&format!("-n {namespace} address add {address}/24 dev wire")));
+        assert!(ip(&format!(
+            "-n {namespace} address add {address}/24 dev wire"
+        )));
         assert!(ip(&format!("-n {namespace} link set wire up")));
     }
     let (project, agent) = (Project::new(), Project::new());
     agent.write("../bearer", issue(&project, &["builder"]));
     let authority = certify(&project, "192.0.2.1", 4000);
-    let serve = || here.command(&project, &["serve", "--listen", "192.0.2.1:4682", "--allow-non-loopback"]);
+    let serve = || {
+        here.command(
+            &project,
+            &[
+                "serve",
+                "--listen",
+                "192.0.2.1:4682",
+                "--allow-non-loopback",
+            ],
+        )
+    };
     assert_eq!(serve().output().unwrap().status.code(), Some(2));
     let _server = Server::run(serve().args(TLS));
 
     let ask = |url| {
-        let flags = ["hook", "claude-code", "--controller", url, "--controller-token-file", "../bearer", "--controller-ca", &authority];
-        Waiting::start(there.command(&agent, &flags), agent.shell(PUBLISH).event.to_string().as_bytes())
+        let flags = [
+            "hook",
+            "claude-code",
+            "--controller",
+            url,
+            "--controller-token-file",
+            "../bearer",
+            "--controller-ca",
+            &authority,
+        ];
+        Waiting::start(
+            there.command(&agent, &flags),
+            agent.shell(PUBLISH).event.to_string().as_bytes(),
+        )
     };
-    ask("http://192.0.2.1:4682/decision").answer().denies(OUTAGE).says("loopback only");
+    ask("http://192.0.2.1:4682/decision")
+        .answer()
+        .denies(OUTAGE)
+        .says("loopback only");
     let waiting = ask("https://192.0.2.1:4682/decision");
     let id = project.question();
     assert!(project.ok(&["show", &id]).stdout.contains("192.0.2.2"));

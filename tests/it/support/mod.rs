@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use hook::{Hook, Waiting};
+pub use hook::{Answer, Hook, Waiting};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_approval");
 
