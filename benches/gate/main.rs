@@ -16,6 +16,7 @@
 mod calls;
 mod rig;
 mod scaling;
+mod serve;
 mod timing;
 mod verbs;
 
@@ -58,7 +59,7 @@ impl Bench<'_> {
 
 type Section = fn(&Bench);
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("reads", calls::reads),
     ("writes", calls::writes),
     ("wake", calls::wake),
@@ -67,6 +68,7 @@ const SECTIONS: [(&str, Section); 8] = [
     ("verify", verbs::whole_log),
     ("memory", verbs::memory),
     ("scaling", scaling::scaling),
+    ("serve", serve::serve),
 ];
 
 fn main() {

@@ -158,7 +158,7 @@ fn a_hook_asks_a_server_in_another_network_namespace() {
         .says("loopback only");
     let waiting = ask("https://192.0.2.1:4682/decision");
     let id = project.question();
-    assert!(project.ok(&["show", &id]).stdout.contains("192.0.2.2"));
+    assert_eq!(project.json(&["show", &id])["call"]["host"], "192.0.2.2");
     project.ok(&["grant", &id]);
     waiting.answer().allows();
 }
