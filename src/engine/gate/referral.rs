@@ -117,7 +117,12 @@ impl Gate {
             attempt.call = call;
         }
         match self.verdict_now(attempt) {
-            Verdict::Allow(_) | Verdict::Pass => Ok(Verdict::Allow(Allowance {
+            // The gate may have wrapped the call in the sandbox, and that is what must run.
+            Verdict::Allow(allowance) => Ok(Verdict::Allow(Allowance {
+                reason,
+                updated_input: allowance.updated_input.or(updated_input),
+            })),
+            Verdict::Pass => Ok(Verdict::Allow(Allowance {
                 reason,
                 updated_input: attempt.wrapped_input().or(updated_input),
             })),
