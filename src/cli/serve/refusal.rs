@@ -47,6 +47,7 @@ impl Dialect {
             stdout,
             stderr,
             exit_code,
+            ..
         }: Reply,
     ) -> Response {
         if let Self::Native(_) = self {

@@ -340,3 +340,20 @@ fn nothing_is_sent_without_a_credential_that_is_configured() {
             .contains("hush")
     );
 }
+
+#[test]
+fn an_allow_keeps_the_sandbox_around_code_that_nobody_was_asked_about() {
+    let classes =
+        "defaults: { autonomy: manual }\nclasses: { exec.local: { autonomy: autonomous } }";
+    let project = Project::with_policy(&format!(
+        "{classes}\n```\n```yaml approval-gate\nsandbox: auto"
+    ));
+    let mock = Mock::start();
+    let mut waiting = referred(&project, &mock, "cargo test && npm publish").spawn();
+    mock.next().answer(ALLOW);
+    let command = &waiting.output().json()["hookSpecificOutput"]["updatedInput"]["command"];
+    assert!(
+        command.to_string().contains(" sandbox -- cargo test"),
+        "{command}"
+    );
+}
