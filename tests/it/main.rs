@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod bridge;
+mod classify;
 mod clients;
 mod controller;
 mod doctor;

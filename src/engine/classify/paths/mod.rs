@@ -120,7 +120,6 @@ impl Judge<'_> {
     fn scope(&mut self, path: &str, access: Access, globbed: bool) {
         let zone = self.zone(path);
         let (class, why) = match (access, zone) {
-            (Access::Look, Zone::Outside) if path == "/" => return,
             (Access::Look | Access::Read | Access::ReadTree, Zone::Outside) => {
                 (Class::READ_OUT_OF_SCOPE, "reads")
             }

@@ -155,9 +155,12 @@ impl Judge<'_> {
                 .resolve(&run.state.cwd, folder)
                 .unwrap_or_else(value::any);
         }
-        if args.ambiguous {
+        let unknown_subcommand = args.has_subcommands()
+            && args.role(0) == Role::Text
+            && args.operand(0).is_some_and(value::is_unknown);
+        if args.ambiguous || unknown_subcommand {
             self.unreadable(
-                "has a flag that hides what it runs",
+                "has a flag or a value that hides what it runs",
                 &run.raw.join(" "),
                 &run.state.cwd,
             );

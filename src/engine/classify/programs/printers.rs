@@ -263,7 +263,7 @@ fn echoed(arguments: &[String]) -> Stream {
                 .replace("\\t", "")
                 .replace(['\n', '\t', '"', '\'', '\\'], "") =>
         {
-            Stream::Unknown
+            Stream::Lines(vec![value::unescape(&text), text])
         }
         true => Stream::Text(text.replace("\\n", "\n")),
         false => Stream::Text(text),

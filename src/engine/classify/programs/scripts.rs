@@ -134,15 +134,13 @@ impl Judge<'_> {
         for made in &versions {
             match made {
                 Made::Text(text) => self.code(language, text, arguments, state, input),
-                Made::Copy(source) => {
-                    _ = self.nested(|judge| {
-                        if language == Language::Shebang {
-                            judge.program_at(source, arguments, state, input);
-                        } else {
-                            judge.script_file(language, source, arguments, state, input)
-                        }
-                    })
-                }
+                Made::Copy(source) => self.nested(|judge| {
+                    if language == Language::Shebang {
+                        judge.program_at(source, arguments, state, input);
+                    } else {
+                        judge.script_file(language, source, arguments, state, input)
+                    }
+                }),
                 Made::Built => self.project_script(path, arguments, state),
                 _ => self.opaque("runs a file that the command has just fetched or computed"),
             }

@@ -6,7 +6,7 @@ use super::super::paths::Access;
 use super::super::syntax::is_name;
 use super::super::value::{self, listed};
 use super::state::{Exit, State, Status, Stream};
-use super::walk::{LOCALS, Outcome};
+use super::walk::{LOCALS, Outcome, Trap};
 use crate::engine::class::Class;
 
 /// Scripts that only put a toolchain or a virtual environment on the `PATH`.
@@ -142,7 +142,11 @@ impl Judge<'_> {
                 if let [code, _, ..] = operands
                     && code != "-"
                 {
-                    self.calls.traps.push((code.clone(), self.span.clone()));
+                    self.calls.traps.push(Trap {
+                        code: code.clone(),
+                        span: self.span.clone(),
+                        cwd: state.cwd.clone(),
+                    });
                 }
             }
             "exit" => state.status = Status::Left(Exit::Shell),

@@ -8,7 +8,7 @@ use super::state::State;
 use crate::engine::class::Class;
 
 /// Variables of the shell or the login that hold a number or a plain name.
-const PLAIN: &str = "? $ ! # - RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME LINENO BASHPID PPID UID EUID PIPESTATUS USER LOGNAME HOSTNAME OSTYPE";
+const PLAIN: &str = "? $ # - RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME LINENO BASHPID PPID UID EUID PIPESTATUS USER LOGNAME HOSTNAME OSTYPE";
 
 /// Where toolchains keep their files unless told otherwise.
 const TOOL_HOMES: &str = "CARGO_HOME=.cargo RUSTUP_HOME=.rustup GOPATH=go GOMODCACHE=go/pkg/mod GOBIN=go/bin NVM_DIR=.nvm";
@@ -49,6 +49,8 @@ impl Judge<'_> {
             "HOME" => self.home.clone(),
             "PWD" => Some(state.cwd.clone()),
             "TMPDIR" => self.temporary_folder(),
+            // The last background job, in the spelling that `kill` knows as the shell's own.
+            "!" => Some(format!("%{TOKEN}")),
             "PATH" => Some("/usr/bin".into()),
             _ if value::listed(PLAIN, name) => Some(TOKEN.into()),
             _ if is_secret_variable(name) => Some(SECRET.into()),

@@ -18,23 +18,41 @@ pub struct Calls {
     pub loops: usize,
     uncalled: Vec<(Rc<Function>, State, bool)>,
     /// The text of each trap, which runs wherever the shell is by then.
-    pub traps: Vec<(String, Option<std::ops::Range<usize>>)>,
+    pub traps: Vec<Trap>,
+}
+
+pub struct Trap {
+    pub code: String,
+    pub span: Option<std::ops::Range<usize>>,
+    /// Where it was set, which is where it runs if that was in a child shell.
+    pub cwd: String,
 }
 
 impl Judge<'_> {
     /// Judges a whole command line that starts in `cwd`.
     pub fn command_line(&mut self, command: &str, cwd: String) {
         let (ends, _) = self.shell_text(command, State::at(cwd), &Stream::Unknown);
-        for (trap, span) in mem::take(&mut self.calls.traps) {
-            self.span = span;
-            for end in &ends {
-                self.shell_string(&trap, end.clone().with(Status::Either), &Stream::Unknown);
-            }
-        }
+        self.traps(&ends);
         // The shell may live on, and a later command call them.
         while let Some((function, state, pinned)) = self.calls.uncalled.pop() {
             self.pinned = pinned;
-            self.call(&function, vec![value::any()], state, &Stream::Unknown);
+            let (ends, _) = self.call(&function, vec![value::any()], state, &Stream::Unknown);
+            self.traps(&ends);
+        }
+    }
+
+    fn traps(&mut self, ends: &[State]) {
+        while let Some(Trap { code, span, cwd }) = self.calls.traps.pop() {
+            self.span = span;
+            for end in ends {
+                for cwd in [end.cwd.clone(), cwd.clone()] {
+                    self.shell_string(
+                        &code,
+                        State { cwd, ..end.clone() }.with(Status::Either),
+                        &Stream::Unknown,
+                    );
+                }
+            }
         }
     }
 

@@ -242,6 +242,19 @@ impl Lexer<'_> {
             {
                 self.flaw();
             }
+            // Braces expand first, so `$a{b,c}` and `{$a,b}c` name other variables.
+            let word = self
+                .rest()
+                .split(|c| ends_word(c) || c == '$')
+                .next()
+                .unwrap_or_default();
+            let runs_on = word.starts_with([',', '}'])
+                && word
+                    .split_once('}')
+                    .is_some_and(|(_, after)| after.starts_with(is_name_char));
+            if !quoted && (word.starts_with('{') || runs_on) {
+                self.flaw();
+            }
             if name.is_empty() {
                 return push(parts, '$', true);
             }

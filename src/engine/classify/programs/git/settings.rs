@@ -29,9 +29,9 @@ impl Judge<'_> {
                     &Stream::Unknown,
                 );
             }
-            if !listed(HARMLESS, &key)
-                && !listed(COMMANDS, &key)
-                && !(key == "core.fsmonitor" && listed("false", text))
+            if !(listed(HARMLESS, &key)
+                || listed(COMMANDS, &key)
+                || key == "core.fsmonitor" && text == "false")
             {
                 self.unreadable(
                     "changes a setting that can make git run or reach anything",
