@@ -3,6 +3,8 @@
 mod answer;
 mod audit;
 mod bridge;
+mod calendar;
+mod calls;
 mod classify;
 mod common;
 mod completions;
@@ -21,6 +23,8 @@ mod output;
 mod policy;
 mod queue;
 mod relay;
+mod replay;
+mod report;
 mod run;
 mod sandbox;
 mod serve;
@@ -94,6 +98,7 @@ enum Verb {
     Log(log::Verb),
     #[command(subcommand)]
     Audit(audit::Verb),
+    Report(report::Args),
 
     Hook(hook::Args),
     Run(run::Args),
@@ -138,6 +143,7 @@ fn run(common: &Common, verb: Option<Verb>) -> Done {
 
         Verb::Log(verb) => log::run(common, &verb),
         Verb::Audit(verb) => audit::run(common, &verb),
+        Verb::Report(args) => report::run(common, &args),
 
         Verb::Hook(args) => hook::run(common, &args),
         Verb::Run(args) => run::run(common, &args),

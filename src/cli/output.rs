@@ -1,5 +1,6 @@
 //! Everything that a verb prints. Each line is made safe for a terminal here, whoever wrote it.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Write};
 
@@ -56,11 +57,32 @@ pub fn print_table<const COLUMNS: usize>(
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    writeln!(
-        io::stdout(),
-        "{}",
-        visible_json(&serde_json::to_string(value)?)
-    )
+    write_json(&mut io::stdout(), value)
+}
+
+pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    let mut json = Vec::with_capacity(512);
+    serde_json::to_writer(&mut json, value)?;
+    if !is_plain(&json) {
+        json = visible_json(&String::from_utf8_lossy(&json)).into();
+    }
+    json.push(b'\n');
+    out.write_all(&json)
+}
+
+/// `text` as [`Shown`] shows it. Most text needs no change, which matters to a million rows.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if is_plain(text.as_bytes()) && !text.contains("  ") {
+        text.into()
+    } else {
+        Shown(text).to_string().into()
+    }
+}
+
+/// No early exit, so that the check is vectorised.
+fn is_plain(text: &[u8]) -> bool {
+    text.iter()
+        .fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte))
 }
 
 /// Tells the person something on stderr.

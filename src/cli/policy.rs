@@ -5,11 +5,12 @@ use serde_json::json;
 use super::common::{Common, PersonArgs};
 use super::failure::{Done, Failure, SUCCESS};
 use super::output::{note, print_json, print_table, say};
+use super::replay;
 use crate::engine::class::Class;
 use crate::engine::gate::Gate;
 use crate::engine::policy::{self, Level, Policy, Template};
 
-/// Explain or attest the policy
+/// Explain, try out or attest the policy
 #[derive(clap::Subcommand)]
 #[command(after_help = "Example:\n  approval policy check vcs.push.main")]
 pub enum Verb {
@@ -24,6 +25,7 @@ pub enum Verb {
         #[arg(long, value_name = "true|false")]
         reversible: Option<bool>,
     },
+    Replay(replay::Args),
     /// Vouch for the policy file as it is now. Until then, an edited policy allows nothing
     #[command(after_help = "Example:\n  approval policy attest")]
     Attest(PersonArgs),
@@ -32,6 +34,7 @@ pub enum Verb {
 pub fn run(common: &Common, verb: &Verb) -> Done {
     match verb {
         Verb::Check { class, reversible } => check(common, class, *reversible),
+        Verb::Replay(args) => replay::run(common, args),
         Verb::Attest(person) => attest(common, person),
     }
 }

@@ -1,6 +1,7 @@
 //! The gate itself. Nothing here prints or reads the environment or the clock: those are passed in.
 
 pub mod actor;
+pub mod audit;
 pub mod call;
 pub mod class;
 pub mod classify;

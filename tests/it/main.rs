@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, in scratch projects, with a cleared environment.
 #![cfg(test)]
 
+mod auditing;
 mod bridge;
 mod classify;
 mod clients;
@@ -8,9 +9,11 @@ mod controller;
 mod doctor;
 mod faults;
 mod harness;
+mod history;
 mod install;
 mod lifecycle;
 mod log;
+mod masking;
 mod model;
 mod questions;
 mod run;
@@ -18,5 +21,6 @@ mod sandbox;
 mod sandbox_required;
 mod serve;
 mod setup;
+mod signing;
 mod standing;
 mod support;

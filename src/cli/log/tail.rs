@@ -1,21 +1,31 @@
 //! `approval log tail`: the latest records.
 
 use std::ops::ControlFlow;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
 
 use serde_json::value::RawValue;
 
 use crate::cli::common::Common;
-use crate::cli::failure::{Done, SUCCESS};
-use crate::cli::output::{note, print_json, print_table};
-use crate::engine::log::{self, Field, Record};
+use crate::cli::failure::{Done, Failure, SUCCESS};
+use crate::cli::output::{note, print_json, print_line, print_table};
+use crate::engine::gate::Gate;
+use crate::engine::log::{self, Field, Follower, Position, Record};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_secs(1);
 
 /// Print the latest records, verified
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  approval log tail -n 50")]
+#[command(after_help = "Examples:\n  approval log tail -n 50\n  approval log tail -f")]
 pub struct Args {
     /// How many
     #[arg(short = 'n', long = "lines", default_value = "10")]
     count: usize,
+    /// Go on printing records as they are written. With --json, each is a line
+    #[arg(short, long)]
+    follow: bool,
 }
 
 pub fn run(common: &Common, args: &Args) -> Done {
@@ -35,6 +45,12 @@ pub fn run(common: &Common, args: &Args) -> Done {
     })?;
     records.truncate(args.count);
     records.reverse();
+    if args.follow {
+        records
+            .iter()
+            .try_for_each(|record| print_one(record, common.json))?;
+        return follow(&gate, view.state.position, common.json);
+    }
     if common.json {
         #[derive(serde::Serialize)]
         struct Tail<'a> {
@@ -47,12 +63,51 @@ pub fn run(common: &Common, args: &Args) -> Done {
             .collect::<Result<_, _>>();
         print_json(&Tail {
             ok: true,
-            records: records.map_err(std::io::Error::from)?,
+            records: records.map_err(io::Error::from)?,
         })?;
     } else {
         print_table(records.iter().map(row))?;
     }
     SUCCESS
+}
+
+/// Prints each record after `position` once the gate has verified it, until the log fails.
+fn follow(gate: &Gate, mut position: Position, as_json: bool) -> Done {
+    let (bell, rung) = mpsc::sync_channel(1);
+    let ringer = bell.clone();
+    let mut follower = Follower::new(move || ringer.try_send(()).unwrap_or(()));
+    if let Ok(follower) = &mut follower {
+        // Without events, the poll finds the records.
+        let _ = follower.watch(&gate.store.location.log);
+    }
+    loop {
+        let (end, mut printed) = (gate.view()?.state.position, Ok(()));
+        let walked = log::walk(&gate.store.open_log()?, position, end.offset, |record| {
+            printed = print_one(record, as_json);
+            printed
+                .as_ref()
+                .map_or(ControlFlow::Break(()), |()| ControlFlow::Continue(()))
+        })?;
+        printed?;
+        if walked.intact != end {
+            return Err(Failure::refused(
+                "log-corrupt",
+                "the log was replaced while it was followed. Run `approval log verify`",
+            ));
+        }
+        position = end;
+        // Each look takes the log's lock, so a busy log is read in batches.
+        thread::sleep(SHORTEST_PAUSE);
+        rung.recv_timeout(POLL).unwrap_or(());
+    }
+}
+
+fn print_one(record: &Record, as_json: bool) -> io::Result<()> {
+    if as_json {
+        return print_json(&serde_json::from_str::<&RawValue>(record.json())?);
+    }
+    let [seq, ts, event, actor, class, text] = row(record);
+    print_line(format!("{seq:<6}  {ts}  {event:<19}  {actor:<17}  {class:<21}  {text}").trim_end())
 }
 
 fn row(record: &Record) -> [String; 6] {

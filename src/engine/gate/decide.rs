@@ -717,8 +717,8 @@ impl<'a> Decision<'a> {
             .map(|part| (&part.class, 0, !unasked_tool(part)))
             .collect();
         if let Some(excess) = limits.excess(&charges) {
-            self.batch
-                .push(excess.record(actor, &self.judged.task, stage))?;
+            let draft = excess.record(actor, &self.judged.task, stage);
+            self.batch.push(self.call().described(draft))?;
             return Ok(Some(Denial::new(
                 Code::BudgetExceeded,
                 format!("{excess}. Wait for the day to roll on, or ask a person to raise it"),

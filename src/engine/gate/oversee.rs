@@ -71,12 +71,7 @@ impl Gate {
             ));
         }
         let payload = records::with(self.attestation(&bytes)?, signers_field(&policy.signers));
-        let head = self.record_as(person, |_, batch| {
-            person.write(
-                batch,
-                Draft::new(Event::PolicyUpdated, &person.actor, payload.clone()),
-            )
-        })?;
+        let head = self.record(person, Event::PolicyUpdated, &payload)?;
         Ok((head, policy.digest))
     }
 

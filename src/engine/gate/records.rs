@@ -55,6 +55,13 @@ impl Call<'_> {
         mask::summary(&self.attempt.call.tool)
     }
 
+    /// `draft`, with what the call was, for a record that may be the call's only one.
+    pub fn described(&self, mut draft: Draft) -> Draft {
+        let call = json!({ "tool": self.tool(), "summary": self.judged.summary, "payload_hash": self.judged.payload.hash() });
+        draft.payload = with(draft.payload, call);
+        draft
+    }
+
     /// What requests and starts have in common.
     fn bound(&self, class: &Class) -> Value {
         let Judged {

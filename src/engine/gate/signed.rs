@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::{Gate, Person, Refusal};
 use crate::engine::digest::Digest;
-use crate::engine::log::{Batch, Event, Field, Record};
+use crate::engine::log::{Batch, Draft, Event, Field, Head, Record};
 use crate::engine::signing::{Key, Signers, SigningError};
 use crate::engine::state::{Standing, Terms};
 use crate::engine::store::{Durability, Ledger};
@@ -75,6 +77,18 @@ impl Person {
 }
 
 impl Gate {
+    /// Appends one record of a person's that depends on nothing in the log.
+    pub(crate) fn record(
+        &self,
+        person: &Person,
+        event: Event,
+        payload: &Value,
+    ) -> Result<Head, Refusal> {
+        self.record_as(person, |_, batch| {
+            person.write(batch, Draft::new(event, &person.actor, payload.clone()))
+        })
+    }
+
     /// Appends what `compose` writes, signed where it must be, and gives its result.
     ///
     /// A key may wait for a touch, so the lock is let go while it signs. The signature covers the

@@ -181,6 +181,14 @@ impl Decision {
 }
 
 impl Outcome {
+    pub const ALL: [Self; 5] = [
+        Self::NotRun,
+        Self::Started,
+        Self::Completed,
+        Self::Indeterminate,
+        Self::Failed,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::NotRun => "not-run",

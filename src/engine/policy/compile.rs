@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use serde_json::Value;
 use serde_saphyr::Spanned;
@@ -267,7 +266,7 @@ fn compile_audit(audit: schema::Audit) -> Result<Audit, Error> {
         secret_variable: audit.sampling_secret_env,
         skew_tolerance: audit
             .skew_tolerance
-            .map_or(Duration::from_secs(2), |span| span.0),
+            .map_or(Audit::SKEW_TOLERANCE, |span| span.0),
         checkpoint_keys: audit.checkpoint_keys,
     })
 }

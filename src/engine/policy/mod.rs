@@ -44,6 +44,14 @@ pub enum Level {
 }
 
 impl Level {
+    pub const ALL: [Self; 5] = [
+        Self::Autonomous,
+        Self::Supervised,
+        Self::SupervisedLive,
+        Self::Manual,
+        Self::HumanOnly,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Autonomous => "autonomous",
@@ -132,6 +140,10 @@ pub struct Audit {
     pub skew_tolerance: Duration,
     /// Ed25519 public keys, as base64 DER.
     pub checkpoint_keys: Vec<String>,
+}
+
+impl Audit {
+    pub const SKEW_TOLERANCE: Duration = Duration::from_secs(2);
 }
 
 impl Policy {

@@ -127,6 +127,16 @@ impl State {
         self.disregarded == record.seq
     }
 
+    /// Whether a record that was folded in earlier counted. One from before the present signers is
+    /// taken to have: `log verify` checks those.
+    pub fn counts(&self, record: &Record) -> bool {
+        record.seq <= self.signers_since
+            || self
+                .signers
+                .needed_for(record)
+                .is_none_or(|signers| signers.verify(record).is_ok())
+    }
+
     fn attest(&mut self, record: &Record) {
         let Some(update) = record.payload::<PolicyUpdate>() else {
             return;

@@ -13,6 +13,8 @@ use crate::engine::log::{Head, Record};
 use crate::engine::state::State;
 use crate::engine::time::Timestamp;
 
+pub(super) const LAST_WRITE: &str = "this user last wrote to it";
+
 /// One disk sector, which is overwritten in place whole or not at all.
 const SIZE: usize = 512;
 
@@ -78,7 +80,7 @@ impl Anchor {
 
 /// Watches a walk for a head that the log is known to have had.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Expectation {
+pub struct Expectation {
     head: Option<Head>,
     found: Option<Digest>,
 }
@@ -94,15 +96,15 @@ impl Expectation {
         }
     }
 
-    /// How a log that has `records` intact records contradicts the head.
-    pub fn contradiction(&self, records: u64) -> Option<String> {
+    /// How a log that has `records` intact records contradicts the head, which it had `when`.
+    pub fn contradiction(&self, records: u64, when: &str) -> Option<String> {
         let Head { seq, hash } = self.head?;
         match self.found {
             None => Some(format!(
-                "the log was cut short: it has {records} records, and had {seq} when this user last wrote to it"
+                "the log was cut short: it has {records} records, and had {seq} when {when}"
             )),
             Some(found) if found != hash => Some(format!(
-                "the log was rewritten: record {seq} has hash {}, and had {} when this user wrote it",
+                "the log was rewritten: record {seq} has hash {}, and had {} when {when}",
                 found.short(),
                 hash.short()
             )),

@@ -7,7 +7,7 @@ use std::ops::{ControlFlow, Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::anchor::{Anchor, Expectation};
+use super::anchor::{Anchor, Expectation, LAST_WRITE};
 use super::cache::{self, Identity};
 use super::lock::Lock;
 use super::{Error, Moment, Store};
@@ -115,7 +115,7 @@ impl Store {
             End::Clean => {}
         }
         expected
-            .contradiction(records)
+            .contradiction(records, LAST_WRITE)
             .map_or(Ok(fold), |how| Err(Error::Contradicted(how)))
     }
 

@@ -14,6 +14,7 @@ mod verify;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+pub use anchor::Expectation;
 pub use error::Error;
 pub use ledger::{Durability, Ledger, Snapshot};
 pub use locate::{Location, find_root, repository_root};

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::thread;
 use std::time::Duration;
 
-use super::anchor::{Anchor, Expectation};
+use super::anchor::{Anchor, Expectation, LAST_WRITE};
 use super::cache::Identity;
 use super::lock::Lock;
 use super::{Error, Moment, Store};
@@ -89,7 +89,7 @@ impl Store {
                 size = Identity::of(&file).map_err(unreadable)?.size;
             }
         }
-        let finding = match (end, expected.contradiction(intact.records())) {
+        let finding = match (end, expected.contradiction(intact.records(), LAST_WRITE)) {
             (End::Broken(fault), _) => Finding::Corrupt(fault),
             (_, Some(how)) => Finding::Contradicted(how),
             (End::Torn(bytes), None) => Finding::Torn(bytes),

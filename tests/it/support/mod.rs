@@ -1,6 +1,7 @@
 //! A scratch project with a scratch HOME, and the real binary run in it.
 
 mod engine;
+mod forge;
 mod hook;
 
 use std::fs;
