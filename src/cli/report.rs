@@ -178,6 +178,6 @@ fn print_habits(habits: &[Habit]) -> io::Result<()> {
     say!()?;
     print_table([headings].into_iter().chain(rows))?;
     say!(
-        "Put a line in a copy of the policy, and see what else it would let through: `approval policy replay FILE`."
+        "Add or replace a line in a copy of the policy, and see what else it would let through: `approval policy replay FILE`."
     )
 }

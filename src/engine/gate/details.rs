@@ -10,7 +10,7 @@ use super::{Attempt, Gate, binding};
 use crate::engine::call::Subagent;
 use crate::engine::classify::{Finding, Target};
 use crate::engine::log::{self, Field};
-use crate::engine::mask::{clip, summary};
+use crate::engine::mask::{clip, summary, whole};
 use crate::engine::store;
 
 const MOST_FINDINGS: usize = 64;
@@ -89,8 +89,9 @@ impl Circumstances {
 /// Bounded in size, with no secret. A remote that is given as a URL may hold one.
 fn for_the_log(finding: &Finding) -> Finding {
     let fits = |target: &Target| {
-        serde_json::to_string(target)
-            .is_ok_and(|text| text.len() <= LONGEST_PATH && !text.contains("://"))
+        serde_json::to_string(target).is_ok_and(|text| {
+            text.len() <= LONGEST_PATH && !text.contains("://") && whole(&text) == text
+        })
     };
     Finding {
         rule: summary(&finding.rule).into(),

@@ -72,7 +72,7 @@ fn a_report_counts_and_its_rules_end_the_questions() {
         .collect();
     assert_eq!(rules.len(), 2, "{rules:?}");
     project.amend_policy("# commands:", &format!("commands:\n  {}", rules[0]));
-    project.amend_policy("deps.add:", &format!("{} #", rules[1]));
+    project.amend_policy("classes:\n", &format!("classes:\n  {}\n", rules[1]));
     project.shell("acme check").now().allows();
     project.shell("npm install d").now().allows();
     assert_eq!(project.json(&["report"])["always_granted"], json!([]));
