@@ -5,10 +5,10 @@
 
 use tree_sitter::Node;
 
-use super::super::names::is_secret_variable;
-use super::super::paths::Access;
-use super::super::value::listed;
 use super::{Effect, Program, allowed, call_arguments, is_field};
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::value::listed;
 
 const GLOBALS: &str = "console JSON Math Object Array String Number Boolean BigInt Date RegExp Map Set Error Promise Buffer URL URLSearchParams Intl TextEncoder TextDecoder NaN Infinity \
     parseInt parseFloat isNaN isFinite encodeURIComponent decodeURIComponent encodeURI decodeURI atob btoa structuredClone path os crypto util";

@@ -4,10 +4,10 @@
 
 use tree_sitter::Node;
 
-use super::super::names::is_secret_variable;
-use super::super::paths::Access;
-use super::super::value::listed;
 use super::{Effect, Program, allowed, call_arguments, is_field};
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::value::listed;
 
 const PURE_MODULES: &str = "json re math cmath statistics decimal fractions random secrets string textwrap collections itertools functools datetime time calendar zoneinfo base64 binascii \
     hashlib uuid csv pprint struct unicodedata difflib heapq bisect typing html ast tomllib urllib.parse platform ipaddress shlex copy";
@@ -213,7 +213,7 @@ fn attribute<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
             Access::Look,
         ),
         ("glob", "glob") => path(
-            first().map(|pattern| super::super::value::glob(&pattern)),
+            first().map(|pattern| crate::engine::classify::value::glob(&pattern)),
             Access::Look,
         ),
         ("os", "getenv") | ("os.environ", "get") => variable(first()),

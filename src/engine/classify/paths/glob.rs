@@ -1,8 +1,8 @@
 //! Finds what a glob could match.
 
-use super::super::judge::Judge;
-use super::super::names;
-use super::super::value::{self, DEEP, LISTED, STAR};
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names;
+use crate::engine::classify::value::{self, DEEP, LISTED, STAR};
 
 /// How many folder entries one glob may look at.
 const MAX_ENTRIES: usize = 20_000;

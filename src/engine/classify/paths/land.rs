@@ -3,8 +3,8 @@
 use std::fs::{self, Metadata};
 use std::io::Read;
 
-use super::super::judge::Judge;
-use super::super::value;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::value;
 
 /// The kernel gives up after as many.
 const MAX_LINKS: usize = 40;

@@ -1,10 +1,10 @@
 //! Tells what may be deleted freely from what would be missed.
 
-use super::super::judge::Judge;
-use super::super::names::is_credential_name;
-use super::super::value::{self, beneath, listed};
 use super::{Made, Zone};
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
+use crate::engine::classify::value::{self, beneath, listed};
 
 /// Names that only tools make.
 const CACHES: &str = "node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .eggs *.egg-info .ipynb_checkpoints .next .nuxt .svelte-kit \

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::super::judge::Judge;
-use super::super::names::{self, CORE, HOOKS, INSTRUCTIONS};
-use super::super::value::{self, beneath, is_within};
 use super::Access;
 use super::land::normalise;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::{self, CORE, HOOKS, INSTRUCTIONS};
+use crate::engine::classify::value::{self, beneath, is_within};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {

@@ -1,11 +1,11 @@
 //! Programs that pack and unpack.
 
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::table::{Reading, Row};
-use super::super::value;
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::table::{Reading, Row};
+use crate::engine::classify::value;
 
 impl Judge<'_> {
     pub(super) fn tar(&mut self, run: &mut Run<'_>) {

@@ -1,12 +1,12 @@
 //! `awk` programs: whether they run commands or open files of their own.
 
-use super::super::judge::Judge;
-use super::super::names::is_secret_variable;
-use super::super::paths::Access;
-use super::super::shell::Stream;
-use super::super::value;
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value;
 
 #[derive(PartialEq)]
 enum Lexeme {
@@ -47,7 +47,7 @@ impl Judge<'_> {
         let is_setting = |operand: &str| {
             operand
                 .split_once('=')
-                .is_some_and(|(name, _)| super::super::syntax::is_name(name))
+                .is_some_and(|(name, _)| crate::engine::classify::syntax::is_name(name))
         };
         for path in operands.filter(|operand| *operand != "-" && !is_setting(operand)) {
             self.access(

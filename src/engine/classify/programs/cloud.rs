@@ -1,10 +1,10 @@
 //! Cloud clients, whose thousands of subcommands follow a few naming habits.
 
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::value::{self, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::value::{self, listed};
 
 const READING: &str = "list list-* ls get get-* describe describe-* show show-* status logs log tail view info inspect whoami version help history search query scan head-* lookup-* \
     filter-* batch-get-* validate validate-* wait read exists check diff top du stat cat";

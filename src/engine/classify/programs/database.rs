@@ -1,11 +1,11 @@
 //! Database clients: a query that only reads is told from one that changes or destroys data.
 
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::shell::Stream;
-use super::super::value::{self, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value::{self, listed};
 
 const DESTROYING: &str = "drop truncate delete update";
 const CHANGING: &str = "insert alter create replace merge grant revoke copy call do into outfile dumpfile attach vacuum load install export import set lock";

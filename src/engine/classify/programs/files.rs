@@ -1,11 +1,11 @@
 //! Programs that copy, move, link and change files.
 
-use super::super::judge::Judge;
-use super::super::paths::{Access, Made, Zone};
-use super::super::shell::Stream;
-use super::super::value;
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value;
 
 impl Judge<'_> {
     /// `cp`, `install`, `mv` and `ln`, as `kind` says.
@@ -344,7 +344,7 @@ impl Judge<'_> {
             self.find_at(
                 Class::NETWORK_CALL,
                 "copies files to or from another machine",
-                host.map(|host| super::super::Target::Host(host.to_owned())),
+                host.map(|host| crate::engine::classify::Target::Host(host.to_owned())),
             );
         }
         for source in sources {

@@ -1,10 +1,10 @@
 //! `find` and `fd`: what they visit, and what they do with it.
 
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::shell::Stream;
-use super::super::value::{self, DEEP, LISTED, STAR, listed};
 use super::Run;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value::{self, DEEP, LISTED, STAR, listed};
 
 const VALUED: &str = "-type -xtype -maxdepth -mindepth -mtime -mmin -atime -amin -ctime -cmin -size -perm -user -group -uid -gid -links -inum -newer* -anewer -cnewer \
     -path -ipath -wholename -iwholename -regex -iregex -regextype -lname -ilname -samefile -fstype -used -printf";

@@ -1,11 +1,11 @@
 //! The gate's own verbs, and signs of them or of its files in text that cannot be read.
 
-use super::super::judge::Judge;
-use super::super::names::is_credential_name;
-use super::super::paths::{Access, Made};
-use super::super::shell::{State, Stream};
-use super::super::value::{self, listed};
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
+use crate::engine::classify::paths::{Access, Made};
+use crate::engine::classify::shell::{State, Stream};
+use crate::engine::classify::value::{self, listed};
 
 const READ_VERBS: &str = "queue show status report doctor completions help hook/classify policy/check policy/test policy/replay log/verify log/tail log/export log/search \
     standing/list audit/list gate/status";

@@ -1,11 +1,11 @@
 //! HTTP clients: a GET that carries no local data only reads.
 
-use super::super::Target;
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::value::{self, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::Target;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::value::{self, listed};
 
 /// Cloud machines hand out their credentials at these addresses.
 const METADATA_HOSTS: &str = "169.254.* metadata metadata.google.internal metadata.goog 100.100.100.200 [fd00:ec2::254] [::ffff:a9fe:*";
@@ -199,11 +199,11 @@ impl Judge<'_> {
         let has_body = items
             .iter()
             .any(|item| item.replace("==", "").contains(['=', '@']) || value::is_unknown(item));
-        let piped = !matches!(run.input, super::super::shell::Stream::Nothing)
+        let piped = !matches!(run.input, crate::engine::classify::shell::Stream::Nothing)
             && !args.has("--ignore-stdin")
             && method.is_none();
         if has_body
-            || piped && *run.input != super::super::shell::Stream::Unknown
+            || piped && *run.input != crate::engine::classify::shell::Stream::Unknown
             || method.is_some_and(|method| !only_reads(method))
         {
             self.send("sends data to a server", &[&url]);

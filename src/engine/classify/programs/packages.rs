@@ -1,12 +1,12 @@
 //! Package managers: what they install, and what they run.
 
-use super::super::judge::Judge;
-use super::super::paths::{Access, Zone};
-use super::super::shell::Stream;
-use super::super::table::Row;
-use super::super::value::{self, listed};
 use super::{Language, Run};
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Zone};
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::table::Row;
+use crate::engine::classify::value::{self, listed};
 
 impl Judge<'_> {
     /// `npx TOOL` and its kin, which fetch the tool unless the project has it.

@@ -1,12 +1,12 @@
 //! Programs whose output is known, so that what is done with it can be judged.
 
-use super::super::judge::Judge;
-use super::super::names::is_secret_variable;
-use super::super::paths::{Access, Made};
-use super::super::shell::Stream;
-use super::super::value::{self, TOKEN};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::paths::{Access, Made};
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value::{self, TOKEN};
 
 impl Judge<'_> {
     pub(super) fn printer(&mut self, handler: &str, run: &Run<'_>) -> Stream {

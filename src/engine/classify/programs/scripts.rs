@@ -1,12 +1,12 @@
 //! Interpreters, scripts, and programs that are named by a path.
 
-use super::super::judge::Judge;
-use super::super::paths::{Access, Made, Zone};
-use super::super::shell::{State, Stream};
-use super::super::table::Row;
-use super::super::value::{self, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::shell::{State, Stream};
+use crate::engine::classify::table::Row;
+use crate::engine::classify::value::{self, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {

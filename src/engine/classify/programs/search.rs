@@ -1,11 +1,11 @@
 //! `grep` and `rg`.
 
-use super::super::judge::Judge;
-use super::super::names::is_credential_name;
-use super::super::paths::Access;
-use super::super::shell::Stream;
-use super::super::value::{self, DEEP, LISTED, STAR};
 use super::Run;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value::{self, DEEP, LISTED, STAR};
 
 impl Judge<'_> {
     /// `skips_ignored` is for the tools that search a tree unasked, and leave out what git ignores.

@@ -3,11 +3,11 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use super::super::judge::Judge;
-use super::super::paths::Access;
-use super::super::shell::Stream;
-use super::super::value;
 use super::Run;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value;
 
 type Script<'s> = Peekable<Chars<'s>>;
 

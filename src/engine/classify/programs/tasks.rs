@@ -1,10 +1,10 @@
 //! What the name of a task or script says about it.
 
-use super::super::judge::Judge;
-use super::super::shell::State;
-use super::super::value::{self, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::shell::State;
+use crate::engine::classify::value::{self, listed};
 
 const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive";
 const DESTROYING: &str = "destroy nuke wipe teardown decommission provision obliterate";

@@ -1,10 +1,10 @@
 //! Programs that start another, and are judged by it.
 
-use super::super::judge::Judge;
-use super::super::shell::Stream;
-use super::super::value;
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value;
 
 impl Judge<'_> {
     pub(super) fn env(&mut self, run: &mut Run<'_>) -> Stream {

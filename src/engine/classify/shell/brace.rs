@@ -1,6 +1,6 @@
 //! Brace expansion.
 
-use super::super::value::TOKEN;
+use crate::engine::classify::value::TOKEN;
 
 /// A word that would expand to more than this many is unknown.
 const MAX_WORDS: usize = 512;

@@ -1,13 +1,13 @@
 //! The builtins that change the shell itself.
 
-use super::super::judge::Judge;
-use super::super::names::is_secret_variable;
-use super::super::paths::Access;
-use super::super::syntax::is_name;
-use super::super::value::{self, listed};
 use super::state::{Exit, State, Status, Stream};
 use super::walk::{LOCALS, Outcome, Trap};
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::syntax::is_name;
+use crate::engine::classify::value::{self, listed};
 
 /// Scripts that only put a toolchain or a virtual environment on the `PATH`.
 const ACTIVATORS: &str = "*/bin/activate */Scripts/activate */.cargo/env */.nvm/nvm.sh */sdkman-init.sh */profile.d/conda.sh */.asdf/asdf.sh";
@@ -51,7 +51,10 @@ impl Judge<'_> {
                 return Some(self.declare(&[&[name.to_owned()], arguments].concat(), state, false));
             }
             "command" if has('v') || has('V') => {
-                return Some((vec![state], super::super::programs::located(operands)));
+                return Some((
+                    vec![state],
+                    crate::engine::classify::programs::located(operands),
+                ));
             }
             "exec" if has('a') => {
                 return Some(self.nested(|judge| {
@@ -95,7 +98,7 @@ impl Judge<'_> {
                 };
                 self.assign(
                     variable,
-                    vec![super::super::programs::formatted(rest).captured()],
+                    vec![crate::engine::classify::programs::formatted(rest).captured()],
                     &mut state,
                 );
             }
@@ -202,7 +205,7 @@ impl Judge<'_> {
         }
         // Without `-P`, `..` undoes the last name even when that was a link.
         let landed = self.land(&target, true);
-        let logical = super::super::paths::normalise(&target);
+        let logical = crate::engine::classify::paths::normalise(&target);
         let mut moved = state.clone().with(Status::Succeeded);
         moved.cwd = match landed {
             Some(landed) if options.iter().any(|option| option == "-P") => landed,
@@ -368,7 +371,7 @@ impl Judge<'_> {
             && landed.as_ref().is_some_and(|landed| {
                 self.is_installed(landed)
                     || landed.ends_with("/.cargo/env")
-                    || self.zone(landed) != super::super::paths::Zone::Outside
+                    || self.zone(landed) != crate::engine::classify::paths::Zone::Outside
             })
         {
             return (vec![state], Stream::Nothing);
@@ -376,7 +379,7 @@ impl Judge<'_> {
         self.access(&state.cwd, path, Access::Read);
         let mut after = state.clone();
         self.script_file(
-            super::super::programs::Language::Shell,
+            crate::engine::classify::programs::Language::Shell,
             path,
             operands.get(1..).unwrap_or_default(),
             &mut after,

@@ -1,11 +1,11 @@
 //! Expands words into the values that a program would be given.
 
-use super::super::judge::Judge;
-use super::super::syntax::{Command, Kind, Part, Script, Word, is_name_char};
-use super::super::value::{self, OR, TOKEN};
 use super::brace::braces;
 use super::state::{State, Stream, widest};
 use super::walk::Outcome;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::syntax::{Command, Kind, Part, Script, Word, is_name_char};
+use crate::engine::classify::value::{self, OR, TOKEN};
 
 /// Stands in for a part that is not bare text while braces are expanded.
 const HOLE: char = '\u{FDEF}';
@@ -128,7 +128,9 @@ impl Judge<'_> {
     fn tildes_after_equals(&self, text: &str, starts_word: bool, state: &State) -> String {
         match text.split_once('=') {
             Some((name, rest))
-                if starts_word && rest.contains('~') && super::super::syntax::is_name(name) =>
+                if starts_word
+                    && rest.contains('~')
+                    && crate::engine::classify::syntax::is_name(name) =>
             {
                 format!("{name}={}", self.tildes(rest, state))
             }
@@ -233,7 +235,7 @@ impl Judge<'_> {
             || expression.replace("==", "").contains('=');
         for name in expression
             .split(|c| !is_name_char(c))
-            .filter(|name| assigns && super::super::syntax::is_name(name))
+            .filter(|name| assigns && crate::engine::classify::syntax::is_name(name))
         {
             self.assign(name, vec![TOKEN.into()], state);
         }

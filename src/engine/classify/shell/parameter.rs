@@ -1,11 +1,11 @@
 //! `$name` and `${…}`.
 
-use super::super::judge::Judge;
-use super::super::names::is_secret_variable;
-use super::super::syntax::{Parameter, Part};
-use super::super::value::{self, SECRET, TOKEN};
 use super::state::State;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::syntax::{Parameter, Part};
+use crate::engine::classify::value::{self, SECRET, TOKEN};
 
 /// Variables of the shell or the login that hold a number or a plain name.
 const PLAIN: &str = "? $ # - RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME LINENO BASHPID PPID UID EUID PIPESTATUS USER LOGNAME HOSTNAME OSTYPE";

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::super::judge::Judge;
-use super::super::paths::{Access, Made};
-use super::super::syntax::{Redirect, Redirection, Word};
-use super::super::value;
 use super::state::{State, Status, Stream};
 use super::walk::Outcome;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made};
+use crate::engine::classify::syntax::{Redirect, Redirection, Word};
+use crate::engine::classify::value;
 
 #[derive(Default)]
 pub struct Redirected {
@@ -154,7 +154,7 @@ impl Judge<'_> {
 
     /// Judges `< word`, and gives what is read from it.
     fn source(&mut self, word: &Word, state: &mut State) -> Stream {
-        if let [super::super::syntax::Part::Process(script)] = word.0.as_slice() {
+        if let [crate::engine::classify::syntax::Part::Process(script)] = word.0.as_slice() {
             return self.substitute(script, state);
         }
         let paths = self.fields(std::slice::from_ref(word), state);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::super::syntax::Function;
-use super::super::value::{self, OR, TOKEN};
+use crate::engine::classify::syntax::Function;
+use crate::engine::classify::value::{self, OR, TOKEN};
 
 /// More ways than this are merged into one that knows only what they share.
 const MAX_WAYS: usize = 8;

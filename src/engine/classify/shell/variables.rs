@@ -1,11 +1,11 @@
 //! Assignments, and the variables that change what runs.
 
-use super::super::judge::Judge;
-use super::super::paths::{Access, Made, Zone};
-use super::super::syntax::{Part, Word};
-use super::super::value::{self, listed};
 use super::state::{State, Stream};
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::syntax::{Part, Word};
+use crate::engine::classify::value::{self, listed};
 
 /// Their values are run as commands.
 const COMMANDS: &str = "PAGER *_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR GH_EDITOR KUBE_EDITOR BROWSER GH_BROWSER";

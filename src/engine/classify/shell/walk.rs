@@ -3,10 +3,12 @@
 use std::mem;
 use std::rc::Rc;
 
-use super::super::judge::Judge;
-use super::super::syntax::{self, Command, Function, Kind, Link, Pipeline, Script, Word};
-use super::super::value;
 use super::state::{Defined, Exit, State, Status, Stream, merge, widest};
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::syntax::{
+    self, Command, Function, Kind, Link, Pipeline, Script, Word,
+};
+use crate::engine::classify::value;
 
 /// The ways that a command can end, and what it prints.
 pub type Outcome = (Vec<State>, Stream);
@@ -57,6 +59,15 @@ impl Judge<'_> {
     }
 
     fn shell_text(&mut self, text: &str, state: State, input: &Stream) -> Outcome {
+        // A tree costs memory by the command and by the word, and is paid for before it is built.
+        let cost = |byte: u8| match byte {
+            b'|' | b';' | b'&' | b'(' | b'\n' => 192,
+            b' ' | b'\t' | b'$' | b'<' | b'>' => 96,
+            _ => 8,
+        };
+        if !self.spend(text.bytes().map(cost).sum()) {
+            return Outcome::default();
+        }
         let Ok(script) = syntax::parse(text, self.depth, self.context.out_of_time) else {
             self.too_deep();
             return Outcome::default();
@@ -78,13 +89,7 @@ impl Judge<'_> {
             self.opaque("runs shell code that is not known in advance");
         }
         let pinned = mem::replace(&mut self.pinned, true);
-        let outcome = self.nested(|judge| {
-            if judge.spend(text.len() * 8) {
-                judge.shell_text(text, state, input)
-            } else {
-                Outcome::default()
-            }
-        });
+        let outcome = self.nested(|judge| judge.shell_text(text, state, input));
         self.pinned = pinned;
         outcome
     }

@@ -10,9 +10,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::vec;
 
-use super::super::sitter;
 use super::lex::{Lexer, Piece};
 use super::{Command, Function, Kind, Link, Pipeline, Script};
+use crate::engine::classify::sitter;
 
 type Spanned = (Piece, Range<usize>);
 

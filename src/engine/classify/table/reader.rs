@@ -1,8 +1,8 @@
 //! The one argument reader: sorts a program's arguments into subcommands, flags and operands.
 
-use super::super::paths::Access;
-use super::super::value;
 use super::{Role, Row, Spec};
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::value;
 
 pub struct Flag {
     /// Its first spelling in the table.

@@ -3,14 +3,15 @@
 mod push;
 mod repository;
 mod settings;
+mod show;
 
-use super::super::Target;
-use super::super::judge::Judge;
-use super::super::paths::{Access, Made, Zone};
-use super::super::shell::{Head, Stream};
-use super::super::value::{self, LISTED, STAR, TOKEN, listed};
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::Target;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::shell::{Head, Stream};
+use crate::engine::classify::value::{self, listed};
 
 impl Judge<'_> {
     pub(super) fn git(&mut self, handler: &str, run: &mut Run<'_>) -> Stream {
@@ -60,101 +61,6 @@ impl Judge<'_> {
             _ => self.opaque("has a rule that names no code"),
         }
         Stream::Unknown
-    }
-
-    /// `git show`, `diff`, `log`, `grep` and `ls-files` print files, or their names.
-    fn git_show(&mut self, run: &Run<'_>) -> Stream {
-        let (args, cwd) = (run.args, &run.state.cwd);
-        let lists = args.has("--name-only") || args.rule.ends_with("ls-files");
-        let paths = args.operands_from(usize::from(args.rule.ends_with("grep") && !args.has("-e")));
-        for operand in paths.iter().filter(|operand| !value::is_unknown(operand)) {
-            let path = operand
-                .split_once(':')
-                .map_or(operand.as_str(), |(_, path)| path);
-            let leaves = path.starts_with('/') || path.starts_with("../");
-            if (leaves || super::super::names::is_credential_name(path) || args.has("--no-index"))
-                && !path.contains(' ')
-            {
-                self.access(
-                    cwd,
-                    path,
-                    if lists
-                        || args.has("--stat")
-                        || (args.rule.ends_with("log") && !args.has("-p"))
-                    {
-                        Access::Look
-                    } else {
-                        Access::Read
-                    },
-                );
-            }
-        }
-        if args.has("--no-index") && args.rule.ends_with("grep") {
-            self.access(cwd, ".env", Access::Read);
-        }
-        if !lists {
-            let prints_hashes = args
-                .value("--format")
-                .is_some_and(|format| listed("%H %h format:%H format:%h", format));
-            return if prints_hashes {
-                Stream::Lines(vec![TOKEN.into()])
-            } else {
-                Stream::Unknown
-            };
-        }
-        let walk =
-            if args.has("--others") && !args.has("--exclude-standard") || args.has("--ignored") {
-                value::DEEP
-            } else {
-                LISTED
-            };
-        let specs = if args.rule.ends_with("ls-files") {
-            args.operands.as_slice()
-        } else {
-            args.operands_from(args.dashes.unwrap_or(usize::MAX))
-        };
-        let listing = |spec: &String| match value::glob(spec) {
-            spec if spec.starts_with(':') => format!("{walk}/{STAR}"),
-            spec if value::is_glob(value::file_name(&spec)) => format!(
-                "{}/{walk}/{}",
-                value::parent(&spec),
-                value::file_name(&spec)
-            ),
-            spec => format!("{spec}/{walk}/{STAR}"),
-        };
-        Stream::Lines(if specs.is_empty() {
-            vec![format!("{walk}/{STAR}")]
-        } else {
-            specs.iter().map(listing).collect()
-        })
-    }
-
-    fn git_rev_parse(&mut self, run: &Run<'_>) -> Stream {
-        let (args, repository) = (run.args, self.repository(&run.state.cwd));
-        match repository {
-            Some(repository) if args.has("--show-toplevel") => Stream::line(repository.top),
-            _ if args.rule.ends_with("symbolic-ref") && args.operands.len() > 1 => {
-                self.class(Class::VCS_REWRITE);
-                Stream::Nothing
-            }
-            Some(repository) if args.has("--absolute-git-dir") => Stream::line(repository.own),
-            Some(repository)
-                if (args.has("--abbrev-ref") || args.rule.ends_with("symbolic-ref"))
-                    && args.operands == ["HEAD"] =>
-            {
-                Stream::line(self.head(&repository, run.state).branch)
-            }
-            _ if args
-                .flags
-                .iter()
-                .all(|flag| listed("--short --verify -C", flag.name))
-                && args.unlisted.is_empty()
-                && args.rule.ends_with("rev-parse") =>
-            {
-                Stream::line(TOKEN)
-            }
-            _ => Stream::Unknown,
-        }
     }
 
     fn git_branch(&mut self, run: &mut Run<'_>) -> Stream {

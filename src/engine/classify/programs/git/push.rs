@@ -1,11 +1,11 @@
 //! Which branch a `git push` reaches, and how.
 
-use super::super::super::Target;
-use super::super::super::judge::Judge;
-use super::super::super::value::{self, listed};
 use super::super::Run;
 use super::repository::Repository;
 use crate::engine::class::Class;
+use crate::engine::classify::Target;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::value::{self, listed};
 
 impl Judge<'_> {
     pub(super) fn git_push(&mut self, run: &Run<'_>) {
@@ -36,7 +36,7 @@ impl Judge<'_> {
             );
         }
         if repository.as_ref().is_some_and(|repository| {
-            self.zone(&repository.top) == super::super::super::paths::Zone::Outside
+            self.zone(&repository.top) == crate::engine::classify::paths::Zone::Outside
         }) {
             self.find(Class::WRITE_OUT_OF_SCOPE, "pushes another project");
         }

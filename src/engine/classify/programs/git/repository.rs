@@ -2,10 +2,10 @@
 
 use std::process::{Command, Stdio};
 
-use super::super::super::judge::Judge;
-use super::super::super::paths::{Made, normalise};
-use super::super::super::shell::{Head, State};
-use super::super::super::value;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Made, normalise};
+use crate::engine::classify::shell::{Head, State};
+use crate::engine::classify::value;
 
 /// Branches that others build on or deploy from, whatever the remote calls its default.
 const TRUNKS: &str = "main master trunk develop development production prod staging stable release release/* releases/* gh-pages";

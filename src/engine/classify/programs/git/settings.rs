@@ -1,11 +1,11 @@
 //! Git's settings, many of which name a command to run.
 
-use super::super::super::judge::Judge;
-use super::super::super::paths::Access;
-use super::super::super::shell::Stream;
-use super::super::super::value::{self, listed};
 use super::super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
+use crate::engine::classify::value::{self, listed};
 
 /// Settings that neither run anything nor send a push elsewhere.
 const HARMLESS: &str = "user.name user.email color.* advice.* core.quotepath core.autocrlf core.eol core.safecrlf core.filemode core.ignorecase core.abbrev core.whitespace core.longpaths \
