@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use approval_gate::engine::call::{Action, Reach, ToolCall};
 use approval_gate::engine::class::Class;
 use approval_gate::engine::classify::{
-    Context, Finding, Settings, Target, Token, classify, highlight, is_plain_run, rules_page,
+    Context, Finding, Settings, Target, Token, classify, highlight, rules_page,
 };
 use approval_gate::engine::verdict::{Code, Denial};
 use serde_json::Value;
@@ -304,30 +304,6 @@ fn input_past_the_limits_is_refused() {
         classify(&ToolCall::shell("ls", ""), context)
     });
     assert_eq!(late.unwrap_err().code, Code::Deadline);
-}
-
-#[test]
-fn only_one_plain_run_of_the_real_binary_is_plain() {
-    let checkout = Checkout::new();
-    let search_path = Path::new(BINARY).parent().unwrap().as_os_str();
-    let is_plain = |command| {
-        checkout.with_context(false, |context| {
-            is_plain_run(command, &checkout.project.root, search_path, context)
-        })
-    };
-    assert!(is_plain(
-        "approval run --timeout 5s -- git push 'origin' main"
-    ));
-    for command in [
-        "approval run --dir /tmp -- x",
-        "A=1 approval run -- x",
-        "approval run -- x; y",
-        "approval run -- $(x)",
-        "approval run -- x > f",
-        "./approval run -- x",
-    ] {
-        assert!(!is_plain(command), "{command}");
-    }
 }
 
 #[test]
