@@ -194,3 +194,28 @@ fn charge_queueing(attempt: &mut Attempt, queued: Duration) -> Result<(), Refusa
     cap.duration = left;
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::call::ToolCall;
+    use crate::engine::gate::Caller;
+    use crate::engine::harness::Harness;
+
+    #[test]
+    fn time_in_the_queue_comes_off_the_cap() {
+        for (cap, queued, left) in [
+            (600, 0, Some(600)),
+            (600, 7, Some(593)),
+            (70, 10, None),
+            (30, 10, Some(20)),
+        ] {
+            let patience = Harness::ClaudeCode.patience(None, Some(Duration::from_secs(cap)));
+            let caller = Caller::new("agent:a".parse().unwrap(), "a test", patience);
+            let mut attempt = Attempt::new(ToolCall::shell("ls", "/"), caller);
+            let charged = charge_queueing(&mut attempt, Duration::from_secs(queued));
+            let cap = charged.ok().and(attempt.caller.patience.cap);
+            assert_eq!(cap.map(|cap| cap.duration.as_secs()), left);
+        }
+    }
+}

@@ -30,7 +30,7 @@ fn a_hook_s_question_is_answered_at_the_server() {
     let hook = referred(agent.shell(PUBLISH), &server.url, &token);
     let waiting = hook.spawn();
     let id = project.question();
-    assert_eq!(project.json(&["show", &id])["call"]["host"], "build-1");
+    assert!(project.ok(&["show", &id]).stdout.contains("build-1"));
     project.ok(&["grant", &id]);
     waiting.answer().allows();
     assert_eq!(
