@@ -9,8 +9,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::refusal::Refusal;
+use super::syncs::Syncs;
 use crate::cli::waiting::announce;
-use crate::engine::gate::{Attempt, Gate, Step, View};
+use crate::engine::gate::{Attempt, Gate, Step, Syncing, View};
 use crate::engine::log::Follower;
 use crate::engine::state::Question;
 use crate::engine::verdict::{Code, Denial, Verdict};
@@ -31,6 +32,7 @@ pub struct Desk {
     pub gate: Gate,
     workers: Arc<Semaphore>,
     seats: Semaphore,
+    syncs: Syncs,
     /// The latest view, while any call waits. There is none when the log cannot be read.
     views: watch::Sender<Option<Arc<View>>>,
     bell: Arc<Notify>,
@@ -53,6 +55,7 @@ impl Desk {
             gate,
             workers: Arc::new(Semaphore::new(WORKERS)),
             seats: Semaphore::new(seats),
+            syncs: Syncs::default(),
             views: watch::Sender::new(None),
             bell: Arc::default(),
             closing: watch::Sender::new(false),
@@ -102,21 +105,27 @@ impl Desk {
 
     async fn decide(
         self: &Arc<Self>,
-        attempt: Attempt,
+        mut attempt: Attempt,
         arrived: Instant,
     ) -> Result<Verdict, Refusal> {
+        if self.syncs.can_be_shared() {
+            attempt.syncing = Syncing::Deferred;
+        }
         let deadline = arrived + attempt.caller.patience.wait();
         let first = self.work(move |gate| {
-            let mut attempt = attempt;
             charge_queueing(&mut attempt, arrived.elapsed())?;
             Ok::<_, Refusal>(step(gate, attempt))
         });
         let busy = |_| Refusal::saturated("the server was too busy to decide in time");
         let last_moment = (deadline + OVERTIME).max(Instant::now() + LEAST_PATIENCE);
         let mut attempt = match timeout_at(last_moment, first).await.map_err(busy)??? {
-            (_, Step::Done(verdict)) => return Ok(verdict),
+            (attempt, Step::Done(verdict)) => {
+                let durable = self.once_durable(verdict, attempt.syncing);
+                return timeout_at(last_moment, durable).await.map_err(busy);
+            }
             (attempt, Step::Wait(_)) => attempt,
         };
+        attempt.syncing = Syncing::InStep;
         let _seat = self.seats.try_acquire().map_err(|_| {
             Refusal::saturated(
                 "the question is open, but too many calls are waiting for this one to wait too",
@@ -142,6 +151,24 @@ impl Desk {
         }
     }
 
+    async fn once_durable(self: &Arc<Self>, verdict: Verdict, syncing: Syncing) -> Verdict {
+        if syncing != Syncing::Owed {
+            return verdict;
+        }
+        // In a task of its own, so that a client that leaves cannot lose the outcome for the others.
+        let desk = self.clone();
+        let covered = tokio::spawn(async move {
+            let sync = async {
+                desk.work(Gate::sync)
+                    .await
+                    .unwrap_or_else(|_| Err(unsynced()))
+            };
+            desk.syncs.cover(sync).await
+        });
+        let covered = covered.await.unwrap_or_else(|_| Err(unsynced()));
+        covered.map_or_else(Verdict::Deny, |()| verdict)
+    }
+
     /// Reads the log once for all the calls that wait, each time that it changes.
     async fn watch(self: Arc<Self>) {
         let mut follower = None;
@@ -165,6 +192,10 @@ impl Desk {
         follower.watch(&self.gate.store.location.log).ok()?;
         Some(follower)
     }
+}
+
+fn unsynced() -> Denial {
+    std::io::Error::other("the log could not be synced").into()
 }
 
 fn step(gate: &Gate, mut attempt: Attempt) -> (Attempt, Step) {

@@ -7,6 +7,7 @@ mod desk;
 mod door;
 mod listen;
 mod refusal;
+mod syncs;
 mod token;
 
 use std::path::PathBuf;

@@ -99,11 +99,22 @@ pub struct Attempt {
     pub caller: Caller,
     /// Once this is set, the attempt neither starts the call nor spends a grant.
     pub cancelled: Arc<AtomicBool>,
+    pub syncing: Syncing,
     pub(super) held: Option<Held>,
     /// There is none for a call that has no controller.
     pub(super) referral: Option<Referral>,
     /// The agent's own call, once the gate has wrapped it in the sandbox.
     pub(super) unwrapped: Option<Payload>,
+}
+
+/// Who puts on disk a start that needed no person. A grant's spend is always synced in its step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syncing {
+    InStep,
+    /// The caller, so that many calls can share one sync.
+    Deferred,
+    /// A deferred start was written. The allow holds only once [`Gate::sync`] has succeeded.
+    Owed,
 }
 
 /// The question that an attempt waits on.
@@ -142,6 +153,7 @@ impl Attempt {
             call,
             caller,
             cancelled: Arc::default(),
+            syncing: Syncing::InStep,
             held: None,
             referral: None,
             unwrapped: None,
@@ -226,6 +238,11 @@ impl Gate {
             }
             Step::Done(Verdict::Deny(denial))
         })
+    }
+
+    /// Puts all that has been written on disk.
+    pub fn sync(&self) -> Result<(), Denial> {
+        Ok(self.lock()?.sync()?)
     }
 
     /// Ends an attempt that a signal stopped, and withdraws the question that it opened.

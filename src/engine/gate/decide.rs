@@ -9,7 +9,7 @@ use super::judge::{Judged, Part};
 use super::limits::{Limits, Stage};
 use super::records::{self, Authority, Call};
 use super::referral::{self, Referral};
-use super::{Attempt, Gate, Step, Wait, binding, draw, signed};
+use super::{Attempt, Gate, Step, Syncing, Wait, binding, draw, signed};
 use crate::engine::call::Action;
 use crate::engine::class::Class;
 use crate::engine::log::Batch;
@@ -80,16 +80,16 @@ impl Gate {
             ledger.state().open_window(ledger.now()).is_some(),
         );
         let Decision { batch, asking, .. } = decision;
-        let only_reads = asking.is_empty() && judged.parts.iter().all(|part| part.class.is_read());
-        let quick = only_reads && matches!(conclusion, Conclusion::Allow(_));
-        ledger.append(
-            batch,
-            if quick {
-                Durability::Written
-            } else {
-                Durability::Synced
-            },
-        )?;
+        let unasked = asking.is_empty() && matches!(conclusion, Conclusion::Allow(_));
+        let durability = if unasked && judged.parts.iter().all(|part| part.class.is_read()) {
+            Durability::Written
+        } else if unasked && attempt.syncing == Syncing::Deferred {
+            attempt.syncing = Syncing::Owed;
+            Durability::Written
+        } else {
+            Durability::Synced
+        };
+        ledger.append(batch, durability)?;
 
         match conclusion {
             Conclusion::Allow(reason) => {

@@ -27,7 +27,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use answer::{Answer, Answered, Subject};
-pub use attempt::{Attempt, Caller, Cap, Layout, Patience, Step, Wait};
+pub use attempt::{Attempt, Caller, Cap, Layout, Patience, Step, Syncing, Wait};
 pub use binding::summary;
 pub use details::{Circumstances, Details};
 pub use invocation::{Described, Invocation};

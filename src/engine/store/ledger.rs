@@ -275,6 +275,15 @@ impl<'s> Ledger<'s> {
         Ok(())
     }
 
+    /// Puts on disk the records that were only written.
+    pub fn sync(&mut self) -> Result<(), Error> {
+        let synced = self
+            .file
+            .sync_data()
+            .and_then(|()| self.move_anchor(Durability::Synced));
+        synced.map_err(|cause| self.store.unwritable(cause))
+    }
+
     fn write(&mut self, batch: &Batch, durability: Durability) -> io::Result<()> {
         self.file.write_all(batch.text().as_bytes())?;
         self.identity = Identity::of(&self.file)?;

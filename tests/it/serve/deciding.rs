@@ -254,3 +254,17 @@ fn a_full_waiting_room_stops_no_autonomous_call() {
         "allow"
     );
 }
+
+#[test]
+fn a_call_with_side_effects_is_on_disk_before_it_is_allowed() {
+    let (project, token) = controller();
+    let server = Server::start(&project, &[]);
+    let send = |_| server.send("POST /decision", &bearer(&token), shell("cargo test"));
+    for stream in (0..20).map(send).collect::<Vec<_>>() {
+        assert_eq!(Response::read(stream).body["behavior"], "allow");
+    }
+    let anchor: Value =
+        serde_json::from_slice(&std::fs::read(project.kept().join("anchor")).unwrap()).unwrap();
+    assert_eq!(anchor["synced"]["seq"], project.records().len());
+    assert_eq!(project.events("execution.started").len(), 20);
+}
