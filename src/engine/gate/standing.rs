@@ -5,13 +5,10 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Circumstances, Gate, Person, Refusal, View};
+use super::{Circumstances, Gate, Refusal, View};
 use crate::engine::class::Class;
 use crate::engine::classify::{Finding, Target};
-use crate::engine::log::Batch;
-use crate::engine::policy::Policy;
 use crate::engine::state::{Question, Reach, Status, Terms};
-use crate::engine::store::Ledger;
 use crate::engine::time::Timestamp;
 
 /// No harness reports the end of a session for certain, and the state holds live things only.
@@ -170,7 +167,13 @@ impl Gate {
         Ok(pending)
     }
 
-    fn covers(&self, log: &File, question: &Question, terms: &Terms, other: &Question) -> bool {
+    pub(super) fn covers(
+        &self,
+        log: &File,
+        question: &Question,
+        terms: &Terms,
+        other: &Question,
+    ) -> bool {
         let covered = || {
             let (call, hash) = (
                 self.details(log, &other.line).ok()?.circumstances?,
@@ -182,34 +185,5 @@ impl Gate {
             Some(each && call.floor.is_none())
         };
         other.seq != question.seq && other.actor == question.actor && covered() == Some(true)
-    }
-
-    /// Grants each waiting question that `terms` cover. One that cannot be granted keeps waiting.
-    pub(super) fn grant_covered(
-        &self,
-        ledger: &Ledger,
-        batch: &mut Batch,
-        person: &Person,
-        policy: &Policy,
-        question: &Question,
-        terms: &Terms,
-    ) -> Result<Vec<String>, Refusal> {
-        let (log, note) = (
-            self.store.open_log()?,
-            format!("covered by standing grant {}", question.id),
-        );
-        let mut granted = Vec::new();
-        for other in ledger.questions()?.all() {
-            if self.status(ledger, Some(policy), other) == Status::Pending
-                && self.covers(&log, question, terms, other)
-            {
-                match self.grant(ledger, batch, person, policy, other, None, Some(&note)) {
-                    Ok(()) => granted.push(other.id.clone()),
-                    Err(Refusal::Refused { .. }) => {}
-                    Err(failure) => return Err(failure),
-                }
-            }
-        }
-        Ok(granted)
     }
 }

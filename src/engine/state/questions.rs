@@ -10,10 +10,13 @@ use super::{Ask, Ending, Grant, Question, Retry, Settlement, Standing, State, Ta
 use crate::engine::actor::Role;
 use crate::engine::digest::Digest;
 use crate::engine::log::{Event, Field, Record};
-use crate::engine::time::{HOUR, MINUTE, Timestamp};
+use crate::engine::time::{HOUR, Timestamp};
 
 /// How long a settled question is kept, for the hook that waits on it and for a quick retry.
 const REMEMBERED: Duration = Duration::from_mins(2);
+/// Past this many, only denials are kept that long. A hook whose question is gone asks anew.
+const MOST_SETTLED: usize = 32;
+const PRUNED_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Questions {
@@ -82,7 +85,7 @@ impl Questions {
             _ if is_repair(record) || state.signers_since == record.seq => self.standing.clear(),
             _ => {}
         }
-        if state.latest > self.pruned + MINUTE {
+        if state.latest > self.pruned + PRUNED_EVERY {
             self.prune(state);
         }
     }
@@ -200,9 +203,21 @@ impl Questions {
     /// Goes by the log's own time, so that a replay prunes exactly as the cache did.
     fn prune(&mut self, state: &State) {
         let now = state.latest;
-        self.pruned = now;
+        let previous = std::mem::replace(&mut self.pruned, now);
+        let settled = self
+            .live
+            .values()
+            .filter_map(|question| question.settlement.as_ref());
+        let mut ends: Vec<_> = settled.map(|settlement| settlement.ts).collect();
+        ends.sort_unstable();
+        let crowded_out = ends
+            .into_iter()
+            .nth_back(MOST_SETTLED)
+            .map(|end| end.min(previous));
         self.live.retain(|_, question| match &question.settlement {
-            Some(settlement) => now <= settlement.ts + REMEMBERED,
+            Some(Settlement { how, ts, .. }) => {
+                now <= *ts + REMEMBERED && (*how == Ending::Rejected || Some(*ts) > crowded_out)
+            }
             None if question.is_granted() => {
                 question.seq > state.epoch
                     && question
@@ -218,7 +233,11 @@ impl Questions {
 
     /// Every question that is unsettled or lately settled, oldest first.
     pub fn all(&self) -> Vec<&Question> {
-        let mut all: Vec<_> = self.live.values().collect();
+        self.matching(|_| true)
+    }
+
+    fn matching(&self, wanted: impl Fn(&&Question) -> bool) -> Vec<&Question> {
+        let mut all: Vec<_> = self.live.values().filter(wanted).collect();
         all.sort_by_key(|question| question.seq);
         all
     }
@@ -230,20 +249,16 @@ impl Questions {
 
     /// The questions that `id` names: by short id, task or any action key.
     pub fn named(&self, id: &str) -> Vec<&Question> {
-        let mut all = self.all();
-        all.retain(|question| {
+        self.matching(|question| {
             question.id == id
                 || question.task == id
                 || question.asks.iter().any(|ask| ask.action_key == id)
-        });
-        all
+        })
     }
 
     /// What `actor` has asked about these bytes, oldest first.
     pub fn about(&self, actor: &str, payload: Digest) -> Vec<&Question> {
-        let mut all = self.all();
-        all.retain(|question| question.payload_hash == Some(payload) && question.actor == actor);
-        all
+        self.matching(|question| question.payload_hash == Some(payload) && question.actor == actor)
     }
 
     /// Whether a new question must not take this task's name.
