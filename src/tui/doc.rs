@@ -165,6 +165,10 @@ impl Doc {
             while at < end || kind == RowKind::First {
                 let bytes = at..at + first_row(self.text.slice(at..end), room.max(2));
                 at = bytes.end;
+                // Where a space falls matters in an agent's text, and not in ours.
+                if matches!(lead, Lead::None | Lead::Label(..)) {
+                    at = end - self.text.slice(at..end).trim_start_matches(' ').len();
+                }
                 rows.push(Row { line, bytes, kind });
                 kind = RowKind::Wrapped;
             }

@@ -54,7 +54,7 @@ macro_rules! bindings {
 bindings! {
     "Answer" {
         "y" "grant once; pass a sample" Yes => [Char('y')];
-        "a" "grant always; attest a policy" Always => [Char('a')];
+        "a" "grant always; attest" Always => [Char('a')];
         "n" "deny; flag a sample" No => [Char('n')];
         "r" "the same, with a note" NoWithNote => [Char('r')];
         "w" "withdraw; revoke a grant" Withdraw => [Char('w')];

@@ -19,3 +19,6 @@ mod update;
 mod view;
 
 pub use edge::{Console, Options, Scope};
+
+#[cfg(test)]
+mod tests;

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::engine::class::Class;
+use crate::engine::classify::Finding;
 use crate::engine::digest::Digest;
 use crate::engine::gate::{Circumstances, Details, Gate, Measure, SampleDetails};
 use crate::engine::history::Row;
@@ -44,6 +46,7 @@ pub struct Rules {
     pub loaded: Result<Policy, policy::Error>,
     /// Of the file, whether or not it loads.
     pub digest: Option<Digest>,
+    pub is_attested: bool,
     pub attestation: Option<Attestation>,
     pub window: Option<Window>,
     pub budgets: Vec<Measure>,
@@ -124,6 +127,19 @@ impl Asked {
         self.details.circumstances.as_ref()
     }
 
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.call().into_iter().flat_map(|call| &call.findings)
+    }
+
+    pub fn asks(&self, class: &Class) -> bool {
+        self.question.classes().any(|asking| asking == class)
+    }
+
+    /// The findings that made it a question.
+    pub fn asking(&self) -> impl Iterator<Item = &Finding> {
+        self.findings().filter(|finding| self.asks(&finding.class))
+    }
+
     /// Whether its paths name files on this machine.
     pub fn is_local(&self) -> bool {
         self.call().is_some_and(|call| call.host.is_none())
@@ -132,8 +148,7 @@ impl Asked {
 
 impl Rules {
     pub fn attested(&self) -> Option<&Policy> {
-        let sha256 = self.attestation.as_ref()?.sha256;
-        self.loaded.as_ref().ok().filter(|it| it.digest == sha256)
+        self.loaded.as_ref().ok().filter(|_| self.is_attested)
     }
 
     /// Why nothing is allowed, if that is so.
@@ -141,8 +156,8 @@ impl Rules {
         match (&self.loaded, &self.attestation) {
             _ if self.attested().is_some() => None,
             (Err(_), _) => Some("does not load"),
-            (_, None) => Some("is not attested"),
-            (_, Some(_)) => Some("has changed"),
+            (Ok(policy), Some(attested)) if policy.digest != attested.sha256 => Some("has changed"),
+            _ => Some("is not attested"),
         }
     }
 }

@@ -7,7 +7,10 @@ mod projects;
 mod script;
 
 use std::sync::atomic::Ordering;
+use std::time::Duration;
+use std::{fs, thread};
 
+use super::common::parse_actor;
 use super::console::require_terminal;
 use super::failure::{Done, SUCCESS};
 use super::output::say;
@@ -46,7 +49,7 @@ pub fn run() -> Done {
         ..machine::host()?
     };
     let registry = Registry::new(home.join(STATE_FOLDER));
-    let person = Person::new(super::common::parse_actor("human:you")?, "cli")?;
+    let person = Person::new(parse_actor("human:you")?, "cli")?;
     for project in &projects::ALL {
         let root = project.write(&home)?;
         let store = Store::new(Location::at(root.clone()), registry.clone());
@@ -68,10 +71,14 @@ pub fn run() -> Done {
             host,
             notify: None,
         });
-        let _agents = agents::Agents::start(binary, home, console.captions())?;
+        let _agents = agents::Agents::start(binary, home.clone(), console.captions())?;
         console.run()?;
     }
-    scratch.close()?;
+    if scratch.close().is_err() {
+        // A last reading of the log may have put its lock file in the way.
+        thread::sleep(Duration::from_millis(200));
+        fs::remove_dir_all(home)?;
+    }
     say!("That was the demo. Nothing was run, and its files are gone.")?;
     say!("To gate a project of your own, run `approval init claude-code` in it.")?;
     SUCCESS

@@ -37,9 +37,9 @@ pub enum Standing {
 }
 
 impl<'a> Repository<'a> {
-    /// The repository that holds the folder `inside`.
-    pub fn open(inside: &Path, probe: Probe<'a>) -> Option<Self> {
-        let mut git = command(probe, inside);
+    /// The checkout whose top is `folder`, unless its settings put its files elsewhere.
+    pub fn open(folder: &Path, probe: Probe<'a>) -> Option<Self> {
+        let mut git = command(probe, folder);
         git.args([
             "rev-parse",
             "--path-format=absolute",
@@ -54,7 +54,7 @@ impl<'a> Repository<'a> {
         let (own, common) = (Path::new(own), Path::new(common));
         let repository = Self {
             probe,
-            top: top.into(),
+            top: Some(PathBuf::from(top)).filter(|top| top == folder)?,
             index: own.join("index"),
             objects: common.join("objects"),
             stand_in: TempDir::new().ok()?,

@@ -241,3 +241,6 @@ impl Files {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

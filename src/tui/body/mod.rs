@@ -2,31 +2,27 @@
 
 mod command;
 mod diff;
+mod file;
 mod json;
 mod patch;
 mod policy;
 
-use std::borrow::Cow;
-use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::doc::{Doc, Lead};
+use super::doc::Doc;
 use super::item::{Item, Kind};
-use super::project::{Asked, Project};
 use super::text::text;
-use super::theme::{BAD, CAUTION, FAINT, PLAIN, STRONG};
+use super::theme::{BAD, FAINT, PLAIN};
 use crate::engine::digest::Digest;
-use crate::engine::files;
 use crate::engine::log::Payload;
 use crate::engine::loss::branch_at;
 use crate::engine::state::Status;
-use diff::Diff;
+use file::Disk;
 
-const LARGEST_FILE: usize = 16 << 20;
 /// A payload of more lines is shown as its exact bytes, which take far less memory.
 const MOST_LINES: usize = 400_000;
 
@@ -113,7 +109,8 @@ impl Body {
                 .is_some_and(|it| matches!(it.status, Status::Pending | Status::Granted)),
         };
         let fields = serde_json::from_str(bytes).ok();
-        let asking = asked.map(|asked| asking(asked)).unwrap_or_default();
+        let asking = asked.into_iter().flat_map(|asked| asked.asking());
+        let asking: Vec<_> = asking.filter_map(|finding| finding.span.clone()).collect();
         match fields.and_then(|fields| body.lay_out(fields, &asking, &disk)) {
             Some(form) => body.form = form,
             None => match payload.value() {
@@ -160,104 +157,5 @@ impl Body {
         };
         self.cwd = cwd;
         Some(form)
-    }
-}
-
-/// The bytes of a command that ask.
-fn asking(asked: &Asked) -> Vec<Range<usize>> {
-    let findings = asked.call().into_iter().flat_map(|call| &call.findings);
-    let asks = findings.filter(|it| asked.question.classes().any(|class| *class == it.class));
-    asks.filter_map(|finding| finding.span.clone()).collect()
-}
-
-/// The files that a change is compared with.
-struct Disk<'a> {
-    project: &'a Project,
-    /// Otherwise its paths are another machine's, and ours say nothing about them.
-    is_local: bool,
-    /// The call has yet to run.
-    is_ahead: bool,
-}
-
-impl Disk<'_> {
-    /// The file's text, `None` if there is no such file, or why it is not known.
-    fn read(&self, file: &str) -> Result<Option<String>, Cow<'static, str>> {
-        if !self.is_ahead {
-            return Err("".into());
-        } else if !self.is_local {
-            return Err("not compared: the file is on another machine".into());
-        }
-        match files::read(Path::new(file), LARGEST_FILE).map(String::from_utf8) {
-            Ok(Ok(text)) => Ok(Some(text)),
-            Ok(Err(_)) => Err("replaces a file that is not text".into()),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-            Err(cause) => Err(format!("not compared with the file: {cause}").into()),
-        }
-    }
-
-    fn write(&self, doc: &mut Doc, file: &str, content: &str) {
-        match self.read(file) {
-            Ok(Some(old)) if old == content => {
-                self.show(
-                    doc,
-                    file,
-                    &Diff::of("", content),
-                    "the file holds this already",
-                );
-            }
-            Ok(Some(old)) => self.show(doc, file, &Diff::of(&old, content), "overwrites the file"),
-            Ok(None) => self.show(doc, file, &Diff::of("", content), "a new file"),
-            Err(why) => self.show(doc, file, &Diff::of("", content), &why),
-        }
-    }
-
-    fn edit(&self, doc: &mut Doc, file: &str, [before, after]: [&str; 2], everywhere: bool) {
-        let why = match self.read(file) {
-            Ok(Some(old)) if !before.is_empty() && before != after => {
-                match old.matches(before).count() {
-                    0 => "the file does not hold this text now".into(),
-                    count if count * after.len() > LARGEST_FILE || (count > 1 && !everywhere) => {
-                        format!("the file holds this text {count} times").into()
-                    }
-                    _ => {
-                        let new = old.replace(before, after);
-                        let note = if everywhere { "every occurrence" } else { "" };
-                        return self.show(doc, file, &Diff::of(&old, &new), note);
-                    }
-                }
-            }
-            Ok(Some(_)) => "".into(),
-            Ok(None) => "there is no such file now".into(),
-            Err(why) => why,
-        };
-        let notes = [if everywhere { "every occurrence" } else { "" }, &why];
-        let notes: Vec<_> = notes.into_iter().filter(|note| !note.is_empty()).collect();
-        self.show(
-            doc,
-            file,
-            &Diff::of(before, after).fragment(),
-            &notes.join("; "),
-        );
-    }
-
-    fn show(&self, doc: &mut Doc, file: &str, diff: &Diff, note: &str) {
-        let path = Path::new(file);
-        let name = if self.is_local {
-            self.project.relative(path)
-        } else {
-            file.into()
-        };
-        let heading = text(name, STRONG).and("  ", PLAIN).join(&diff.counts());
-        doc.line(
-            Lead::Label("File", FAINT),
-            &heading.and(format!("  {note}"), CAUTION),
-        );
-        if self.is_local
-            && self.is_ahead
-            && let Some(real) = path.canonicalize().ok().filter(|real| real != path)
-        {
-            doc.fact("Really", &text(self.project.tilde(&real), CAUTION));
-        }
-        diff.write(doc);
     }
 }

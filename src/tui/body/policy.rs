@@ -34,7 +34,8 @@ pub fn read(project: &Project, raw: bool) -> Body {
     };
     body.bound = Some(Digest::of(&now));
     let attested = rules.attestation.as_ref().filter(|_| !raw);
-    match attested.and_then(|attestation| project.gate.attested_text(attestation)) {
+    let before = attested.and_then(|attestation| project.gate.attested_text(attestation));
+    match before.filter(|before| *before != now) {
         Some(before) => {
             let diff = Diff::of(&before, &now);
             body.doc.fact(

@@ -65,6 +65,9 @@ impl Jobs {
     pub fn read(&self, item: Item, reading: Reading, columns: u16) {
         let (post, is_replaced) = (self.post.clone(), self.readings.begin());
         spawn_blocking(move || {
+            if is_replaced() {
+                return;
+            }
             let body = Body::read(&item, reading.raw);
             if columns > 0 {
                 body.doc.height(columns);
@@ -162,9 +165,7 @@ fn background(project: &Project, asked: &Asked, is_replaced: &dyn Fn() -> bool) 
         host: &project.gate.host,
         out_of_time: &|| is_replaced() || Instant::now() > deadline,
     };
-    let call = asked.call().filter(|_| asked.is_local());
-    let findings = call.into_iter().flat_map(|call| &call.findings);
-    let asking = findings.filter(|it| asked.question.classes().any(|class| *class == it.class));
+    let asking = asked.asking().filter(|_| asked.is_local());
     Background {
         losses: losses(asking, probe),
         precedents,

@@ -126,7 +126,8 @@ impl Console {
         let mut screen = Screen::enter((host.variable)("NO_COLOR").is_none())?;
         let (mut events, mut stale_since) = (EventStream::new(), Some(Instant::now()));
         loop {
-            let patience = if model.is_loading() || !inbox.is_empty() {
+            let patience = if model.is_loading() || !model.deciding.is_empty() || !inbox.is_empty()
+            {
                 GRACE
             } else {
                 Duration::ZERO
@@ -154,12 +155,12 @@ impl Console {
                     alerts.forget_count();
                     Message::Focus(true)
                 }
-                Some(message) = inbox.recv() => message,
                 // A key is read only against a screen that is up to date.
                 event = events.next(), if stale_since.is_none() => match event.transpose()? {
                     None => return Ok(()),
                     Some(event) => message_of(event),
                 },
+                Some(message) = inbox.recv() => message,
                 () = tokio::time::sleep_until(wake.unwrap_or_else(Instant::now).into()), if wake.is_some() => {
                     if stale_since.is_some() {
                         continue;

@@ -27,7 +27,7 @@ pub const LATEST_CALLS: usize = 1000;
 const RECORDS_PER_CALL: usize = 3;
 const RETRY: Duration = Duration::from_secs(2);
 /// The longest rest after a reading, in which a busy log's hooks have its lock to themselves.
-const LONGEST_REST: Duration = Duration::from_millis(20);
+const REST: Duration = Duration::from_millis(20);
 
 pub struct Reader {
     project: Project,
@@ -59,13 +59,18 @@ impl Reader {
     pub fn run(mut self, woken: &Receiver<()>) {
         let mut presence = None;
         loop {
-            let started = Instant::now();
+            let (started, before) = (Instant::now(), self.project.questions.clone());
             let read = self.read();
             self.project.trouble = read.as_ref().err().map(ToString::to_string);
             presence = presence.or_else(|| self.project.gate.store.attend().ok());
             self.post
                 .send(Message::Project(Arc::new(self.project.clone())));
-            thread::sleep(started.elapsed().min(LONGEST_REST));
+            let is_routine = before == self.project.questions;
+            thread::sleep(if is_routine {
+                REST
+            } else {
+                started.elapsed().min(REST)
+            });
             let nap = match read {
                 Ok(view) => self.keep_up(&view),
                 // Verifying costs time, and only a change to the log can mend it.
@@ -111,6 +116,7 @@ impl Reader {
                 .map(|it| it.digest)
                 .or_else(unloadable),
             loaded: view.policy.clone(),
+            is_attested: view.attested().is_some(),
             attestation: view.state.attestation.clone(),
             window: view.state.open_window(view.now).cloned(),
             budgets: view.budgets(),

@@ -2,6 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 
 use super::words::clock;
 use super::{padded, rule};
@@ -70,7 +71,7 @@ pub fn banners(model: &Model, most: usize) -> Vec<Text> {
     let mut banners = Vec::new();
     for project in model.projects() {
         let (name, rules) = (project.name(), project.rules.as_deref());
-        let banner = |rank, tag: &str, style: ratatui::style::Style, words: String| {
+        let banner = |rank, tag: &str, style: Style, words: String| {
             (
                 rank,
                 text(format!(" {tag} "), style.reversed().bold())

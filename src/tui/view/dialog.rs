@@ -10,7 +10,7 @@ use crate::engine::gate::{Answer, ReachKind};
 use crate::engine::words::counted;
 use crate::tui::doc::{Doc, Lead};
 use crate::tui::item::{Item, Kind};
-use crate::tui::keys::GROUPS;
+use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::message::Decision;
 use crate::tui::model::{Always, Drawn, LIFETIMES, Model};
 use crate::tui::text::{Text, indented, text};
@@ -32,7 +32,7 @@ pub fn help(scroll: usize, buffer: &mut Buffer, mut area: Rect, lower_rule: Rect
     } else {
         (area.width / 2).min(50)
     };
-    let column = |groups: &[(&str, &[crate::tui::keys::Binding])]| {
+    let column = |groups: &[(&str, &[Binding])]| {
         let mut doc = Doc::default();
         for (name, bindings) in groups {
             doc.blank();

@@ -70,7 +70,7 @@ pub fn call(model: &Model, item: &Item, call: &Row) -> Facts {
     let mut facts = titled(item, &format!(" at {}", clock(model, call.ts)));
     let doc = &mut facts.after;
     doc.blank();
-    let mut decided = words::decision(call);
+    let mut decided = words::decision(&item.project, call);
     let by = call.decided_by();
     if !by.is_empty() {
         decided.push(&format!(" by {by}"), PLAIN);
@@ -86,9 +86,19 @@ pub fn call(model: &Model, item: &Item, call: &Row) -> Facts {
     doc.fact("Outcome", &text(outcome, style));
     doc.fact("Classes", &text(item.classes(), PLAIN));
     in_project(doc, &item.project);
+    let is_whole = model
+        .detail
+        .body
+        .as_ref()
+        .is_some_and(|it| it.bound.is_some());
+    let kept = if is_whole {
+        ""
+    } else {
+        "; only its summary is kept"
+    };
     doc.fact(
         "Call",
-        &text(format!("{}, at record {}", call.id(), call.seq), PLAIN),
+        &text(format!("{}, at record {}", call.id(), call.seq), PLAIN).and(kept, FAINT),
     );
     facts
 }

@@ -4,7 +4,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use tui_input::Input;
 
+use super::{padded, take_bottom};
 use crate::engine::words::counted;
+use crate::tui::doc::{Doc, Lead};
 use crate::tui::item::Kind;
 use crate::tui::keys::Action;
 use crate::tui::model::{Dialog, Drawn, Model, Tab};
@@ -85,12 +87,26 @@ pub fn draw(model: &Model, drawn: &Drawn, buffer: &mut Buffer, row: Rect) -> Opt
     None
 }
 
-/// The latest notice, for the rule above the footer.
-pub fn notice(model: &Model) -> Option<Text> {
-    Some(match &model.notice.as_ref()?.words {
-        Ok(words) => text(words, GOOD.bold()),
+/// Gives the latest notice, for the rule above the footer. A failure that is too long for that is
+/// never clipped: it is drawn here, on rows that it takes from `area`.
+pub fn notice(model: &Model, buffer: &mut Buffer, area: &mut Rect) -> Option<Text> {
+    let failure = match &model.notice.as_ref()?.words {
+        Ok(words) => return Some(text(words, GOOD.bold())),
         Err(words) => text(words, BAD.bold()),
-    })
+    };
+    let width = padded(*area).width;
+    if failure.width() <= width.into() {
+        return Some(failure);
+    }
+    let mut doc = Doc::default();
+    doc.line(Lead::None, &failure);
+    let rows = u16::try_from(doc.height(width)).unwrap_or(u16::MAX);
+    doc.draw(
+        0,
+        buffer,
+        padded(take_bottom(area, rows.min(area.height / 2))),
+    );
+    None
 }
 
 fn hint(key: &str, what: &str) -> Text {
@@ -128,6 +144,9 @@ fn offered(model: &Model, drawn: &Drawn, is_armed: bool) -> Vec<Text> {
                 .clipped(16)
                 .and(state, CAUTION),
         );
+    }
+    if !model.deciding.is_empty() {
+        hints.push(text("Recording…", CAUTION));
     }
     if model.has_marks() {
         hints.push(text(format!("{} marked", model.marked.len()), STRONG));

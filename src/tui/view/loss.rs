@@ -59,7 +59,7 @@ pub fn write(doc: &mut Doc, project: &Project, loss: &Loss) {
             };
             let headline = headline
                 .and(format!(" on {branch}"), PLAIN)
-                .and(", as last fetched", FAINT);
+                .and(", as of the last fetch", FAINT);
             (
                 headline,
                 commits.iter().take(MOST_NAMED).cloned().collect(),
@@ -67,7 +67,7 @@ pub fn write(doc: &mut Doc, project: &Project, loss: &Loss) {
             )
         }
     };
-    doc.line(Lead::Label("Loses", BAD.bold()), &headline);
+    doc.line(Lead::Label("At stake", BAD.bold()), &headline);
     for name in &names {
         doc.line(Lead::LabelledQuote(""), &text(name, PLAIN));
     }

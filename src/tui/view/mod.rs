@@ -16,12 +16,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
 use super::doc::Doc;
+use super::message::Decision;
 use super::model::{Dialog, Drawn, Model, Tab};
 use super::text::{indented, text};
 use super::theme::{FAINT, PLAIN};
 
 /// From this width the list and the detail stand side by side.
 const WIDE: u16 = 110;
+/// The rows of the history need more.
+const WIDE_HISTORY: u16 = 170;
 const SMALLEST: (u16, u16) = (36, 8);
 
 pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
@@ -46,6 +49,7 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
         let row = padded(take_top(&mut area, 1));
         banner.clipped(row.width.into()).draw(buffer, row);
     }
+    let notice = footer::notice(model, buffer, &mut area);
     let lower_rule = take_bottom(&mut area, 1);
     rule(buffer, lower_rule);
     let mut drawn = match &model.dialog {
@@ -59,9 +63,9 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
     };
     if let Some(Dialog::Attest(item, digest)) = &model.dialog {
         let is_shown = drawn.identity == Some(item.identity()) && drawn.bound == Some(*digest);
-        drawn.proposal = is_shown.then_some(super::message::Decision::Attest(*digest));
+        drawn.proposal = is_shown.then_some(Decision::Attest(*digest));
     }
-    if let Some(notice) = footer::notice(model) {
+    if let Some(notice) = notice {
         chrome::notice(buffer, lower_rule, notice);
     }
     if let Some(cursor) = footer::draw(model, &drawn, buffer, padded(last)) {
@@ -83,7 +87,7 @@ fn panes(
     let mut list_top = list.top;
     if model.zoomed || is_only_policy || (is_choosing && !is_roomy) {
         // The detail has the whole screen.
-    } else if area.width >= WIDE {
+    } else if area.width >= if is_history { WIDE_HISTORY } else { WIDE } {
         let width = if is_history {
             area.width * 3 / 5
         } else {

@@ -1,5 +1,6 @@
 //! What the gate knows about a question. The agent's own words stand apart, behind a gutter.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::detail::Facts;
@@ -59,6 +60,7 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
     for lost in background.iter().flat_map(|background| &background.losses) {
         loss::write(&mut after, &item.project, lost);
     }
+    unasked(&mut after, asked);
     if is_short {
         space(&mut after);
     }
@@ -73,42 +75,30 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
     }
 }
 
-/// Each class that asks, why, and the line of the policy that says so. Then what would run unasked.
-fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
-    let findings = asked.call().map_or(&[][..], |call| &call.findings);
-    let asks = |class: &Class| asked.question.classes().any(|it| it == class);
-    let mut classes: Vec<_> = asked.question.classes().collect();
-    for finding in findings {
-        if !classes.contains(&&finding.class) {
-            classes.push(&finding.class);
+/// Why the call has `class`, in the classifier's words.
+fn why(asked: &Asked, class: &Class) -> String {
+    let mut whys = Vec::new();
+    for finding in asked.findings().filter(|finding| finding.class == *class) {
+        if !whys.contains(&&*finding.why) {
+            whys.push(&*finding.why);
         }
     }
-    for class in classes {
-        let mut whys = Vec::new();
-        for finding in findings.iter().filter(|finding| finding.class == *class) {
-            if !whys.contains(&&*finding.why) {
-                whys.push(&*finding.why);
-            }
+    whys.extend(class.meaning().filter(|_| whys.is_empty()));
+    format!("  {}", whys.join("; "))
+}
+
+/// Each class that asks, why, and the line of the policy that says so.
+fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
+    for class in asked.question.classes() {
+        let mut line = text(class.as_str(), CAUTION.bold()).and(why(asked, class), PLAIN);
+        if let Some(ruling) = project.attested().map(|policy| policy.resolve(class)) {
+            let source = match ruling.rule.filter(|rule| rule.level == ruling.level) {
+                Some(rule) => format!("  {}:{}", project.policy_name(), rule.line),
+                None => format!("  by {}", ruling.source()),
+            };
+            line.push(&source, FAINT);
         }
-        whys.extend(class.meaning().filter(|_| whys.is_empty()));
-        let why = format!("  {}", whys.join("; "));
-        if !asks(class) {
-            doc.fact("Also", &text(class.as_str(), PLAIN).and(why, FAINT));
-            continue;
-        }
-        let ruling = project.attested().map(|policy| policy.resolve(class));
-        let source =
-            ruling.map(
-                |ruling| match ruling.rule.filter(|rule| rule.level == ruling.level) {
-                    Some(rule) => format!("  {}:{}", project.policy_name(), rule.line),
-                    None => format!("  by {}", ruling.source()),
-                },
-            );
-        let line = text(class.as_str(), CAUTION.bold()).and(why, PLAIN);
-        doc.line(
-            Lead::Label("Asks", CAUTION.bold()),
-            &line.and(source.unwrap_or_default(), FAINT),
-        );
+        doc.line(Lead::Label("Asks", CAUTION.bold()), &line);
     }
     let Some(call) = asked.call() else { return };
     if call.unlisted > 0 {
@@ -119,6 +109,20 @@ fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
     }
     if let Some(floor) = &call.floor {
         doc.line(Lead::Label("Because", CAUTION), &text(floor, PLAIN));
+    }
+}
+
+/// The side effects that a grant would let run too, which would not have asked by themselves.
+fn unasked(doc: &mut Doc, asked: &Asked) {
+    let classes: BTreeSet<_> = asked.findings().map(|finding| &finding.class).collect();
+    for class in classes
+        .into_iter()
+        .filter(|class| !asked.asks(class) && !class.is_read())
+    {
+        doc.fact(
+            "Also",
+            &text(class.as_str(), PLAIN).and(why(asked, class), FAINT),
+        );
     }
 }
 
@@ -161,14 +165,12 @@ fn circumstances(doc: &mut Doc, model: &Model, item: &Item, asked: &Asked, body:
         }
         doc.fact(
             "Channel",
-            &text(
-                format!("cli; {} came through {}", call.tool, call.via),
-                PLAIN,
-            ),
+            &text(format!("cli, through {}", call.via), PLAIN)
+                .and(format!("  {}", call.tool), FAINT),
         );
     } else {
         doc.fact("In", &text(item.project.tilde(item.project.root()), PLAIN));
-        doc.fact("Channel", &text("cli; approval.md asked this", PLAIN));
+        doc.fact("Channel", &text("cli, from approval.md", PLAIN));
     }
     if let Some(grant) = question.asks.iter().find_map(|ask| ask.grant.as_ref()) {
         let words = format!(

@@ -2,6 +2,7 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::words::{self, clock, time_left};
 use super::{padded, take_top};
@@ -9,9 +10,10 @@ use crate::engine::actor::id_of;
 use crate::tui::item::{Item, Kind};
 use crate::tui::model::{Model, Tab};
 use crate::tui::text::{Text, text};
-use crate::tui::theme::{ACCENT, BAD, CAUTION, FAINT, GOOD, KEY, PLAIN, STRONG};
+use crate::tui::theme::{ACCENT, BAD, CAUTION, FAINT, GOOD, PLAIN, SELECTED};
 
 const WIDEST_NAME: usize = 16;
+const NARROW_NAME: usize = 11;
 const WIDEST_ASIDE: usize = 28;
 /// The summary keeps this much room before the aside gets any.
 const SUMMARY_ROOM: usize = 44;
@@ -49,7 +51,11 @@ impl Cells {
                     .person()
                     .map_or_else(|| call.decided_by(), |by| id_of(by).into());
                 let (outcome, _, style) = words::outcome(call.outcome);
-                (words::decision(call), text(by, FAINT), text(outcome, style))
+                (
+                    words::decision(&item.project, call),
+                    text(by, FAINT),
+                    text(outcome, style),
+                )
             }
             Kind::Policy => {
                 let state = match (&item.project.trouble, &item.project.rules) {
@@ -65,15 +71,15 @@ impl Cells {
         let time = (model.tab == Tab::History).then(|| text(clock(model, item.time()), FAINT));
         let is_named = model.projects().nth(1).is_some();
         let project = is_named.then(|| text(item.project.name(), ACCENT));
-        let style = if is_selected { STRONG } else { PLAIN };
+
         Self {
             names: [
                 time.unwrap_or_default(),
                 state,
-                text(item.agent(), style),
+                text(item.agent(), PLAIN),
                 project.unwrap_or_default(),
             ],
-            summary: text("│ ", FAINT).and(item.summary(), style),
+            summary: text("│ ", FAINT).and(item.summary(), PLAIN),
             aside,
             end,
         }
@@ -83,7 +89,7 @@ impl Cells {
 /// Draws the rows around the selection, and gives the index of the first.
 pub fn draw(model: &Model, buffer: &mut Buffer, mut area: Rect, is_beside: bool) -> usize {
     let list = model.list();
-    let is_double = is_beside && (model.tab != Tab::History || area.width < 80);
+    let is_double = is_beside && model.tab != Tab::History;
     let fit = usize::from(if is_double {
         area.height / 2
     } else {
@@ -101,11 +107,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, mut area: Rect, is_beside: bool)
         .collect();
     let widest = |cell: &dyn Fn(&Cells) -> usize| cells.iter().map(cell).max().unwrap_or(0);
     let room = usize::from(padded(area).width);
-    let most = if room < 70 && !is_double {
-        8
-    } else {
-        WIDEST_NAME
-    };
+    let most = if room < 70 { NARROW_NAME } else { WIDEST_NAME };
     let names = [0, 1, 2, 3]
         .map(|column| widest(&|it| it.names.get(column).map_or(0, Text::width)).min(most));
     let (aside, end) = (
@@ -114,15 +116,10 @@ pub fn draw(model: &Model, buffer: &mut Buffer, mut area: Rect, is_beside: bool)
     );
     let gap = if room < 70 { 1 } else { 2 };
     for ((index, item), cells) in shown().zip(cells) {
-        let mut line = text(if index == at { "▸" } else { " " }, KEY);
-        line.push(
-            if model.has_marks() && model.marked.contains(&item.key()) {
-                "✗"
-            } else {
-                " "
-            },
-            BAD.bold(),
-        );
+        let is_marked = model.has_marks() && model.marked.contains(&item.key());
+        let mut line = text(if index == at { "▸" } else { " " }, PLAIN);
+        line.push(if is_marked { "✗" } else { " " }, BAD.bold());
+        let first = take_top(&mut area, 1);
         for (name, width) in cells
             .names
             .into_iter()
@@ -131,10 +128,7 @@ pub fn draw(model: &Model, buffer: &mut Buffer, mut area: Rect, is_beside: bool)
         {
             line.append(&name.fitted(width).padded(width + gap));
         }
-        let (row, rest) = (
-            padded(take_top(&mut area, 1)),
-            room.saturating_sub(line.width() + end + 1),
-        );
+        let (row, rest) = (padded(first), room.saturating_sub(line.width() + end + 1));
         if is_double {
             line.append(&cells.aside.clipped(rest));
             let second = text("  ", PLAIN).join(&cells.summary);
@@ -149,6 +143,13 @@ pub fn draw(model: &Model, buffer: &mut Buffer, mut area: Rect, is_beside: bool)
         }
         line.clipped(room.saturating_sub(end + 1)).draw(buffer, row);
         cells.end.draw_right(buffer, row);
+        if index == at {
+            let bar = Rect {
+                height: area.y - first.y,
+                ..first
+            };
+            buffer.set_style(bar, Style::reset().patch(SELECTED));
+        }
     }
     top
 }

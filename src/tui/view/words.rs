@@ -6,9 +6,11 @@ use ratatui::style::Style;
 use time::macros::format_description;
 
 use crate::engine::history::{Decision, Outcome, Row};
+use crate::engine::state::Status;
 use crate::engine::time::{Timestamp, rough};
 use crate::tui::item::decision_word;
 use crate::tui::model::Model;
+use crate::tui::project::Project;
 use crate::tui::text::{Text, text};
 use crate::tui::theme::{BAD, CAUTION, FAINT, GOOD, PLAIN};
 
@@ -51,7 +53,16 @@ pub fn size(bytes: u64) -> String {
     indicatif::DecimalBytes(bytes).to_string()
 }
 
-pub fn decision(call: &Row) -> Text {
+pub fn decision(project: &Project, call: &Row) -> Text {
+    // No record marks a lapse.
+    let is_lapsed = || {
+        project
+            .with_status(Status::Lapsed)
+            .any(|it| it.question.id == call.id())
+    };
+    if call.is_open() && is_lapsed() {
+        return text("lapsed", FAINT);
+    }
     let style = match call.decision {
         Decision::Allowed | Decision::Withdrawn | Decision::Expired => FAINT,
         Decision::Granted => GOOD,

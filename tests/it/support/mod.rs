@@ -3,6 +3,7 @@
 mod engine;
 mod forge;
 mod hook;
+mod terminal;
 
 use std::fs;
 use std::io::Write;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use hook::{Answer, Hook, Waiting};
+pub use terminal::Terminal;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_approval");
 
