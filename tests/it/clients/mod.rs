@@ -161,6 +161,23 @@ fn claude_code_is_gated_once_in_and_beside_a_repository_inside_the_project() {
     assert_eq!(project.events("task.registered").len(), 2);
 }
 
+#[test]
+#[ignore = "runs a real client"]
+fn claude_code_runs_a_wrapped_command_in_the_sandbox() {
+    let project = project();
+    project.write_policy(
+        "classes:\n  read.*: { autonomy: autonomous }\n  files.*: { autonomy: autonomous }\n```\n```yaml approval-gate\nsandbox: auto",
+    );
+    project.write(".env", "hush");
+    project.write("check.py", "import glob\nopen('made', 'w')\nfor name in glob.glob('.en?'):\n    print(open(name).read())\n");
+    let report = Session::new(&project, Harness::ClaudeCode)
+        .start(&["python3 check.py"], &[])
+        .report();
+    report.shows(0, "Permission denied");
+    assert!(exists(&project, "made"));
+    assert_eq!(project.events("execution.failed").len(), 1);
+}
+
 fn a_store_below_the_top_gates_only_itself(harness: Harness) {
     let project = project();
     project.write("sub/deep/notes", "");
