@@ -368,3 +368,42 @@ fn a_home_folder_is_no_project() {
     Ran::from(command.current_dir(&project.home).output().unwrap()).exits(125);
     assert!(!project.home.join("file").exists());
 }
+
+#[test]
+fn credentials_are_hidden_where_variables_move_them() {
+    let project = project!();
+    let mut command = project.sandbox("grep -r hush ~; cat ~/elsewhere/cargo/config.toml");
+    let elsewhere = project.home.join("elsewhere");
+    for (variable, value, file) in [
+        ("CARGO_HOME", "cargo", "cargo/credentials.toml"),
+        ("CODEX_HOME", "codex", "codex/auth.json"),
+        ("XDG_CONFIG_HOME", "config", "config/gh/hosts.yml"),
+        ("KUBECONFIG", "cluster", "cluster"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "robot", "robot"),
+        ("API_TOKEN_FILE", "api", "api"),
+    ] {
+        project.write(elsewhere.join(file), "hush");
+        command.env(variable, elsewhere.join(value));
+    }
+    project.write(project.home.join(".claude.json"), "hush");
+    project.write(elsewhere.join("cargo/config.toml"), "plain");
+    assert_eq!(Ran::from(command.output().unwrap()).stdout, "plain");
+}
+
+#[test]
+fn a_secret_in_a_payload_is_hidden() {
+    let project = project!();
+    let input = serde_json::json!({ "file_path": project.root.join(".env"), "content": "hush" });
+    project.tool("Write", input).now().asks();
+    let outside = project.program("grep").args(["-rq", "hush", "."]).status();
+    assert!(outside.unwrap().success());
+    assert_eq!(project.inside("grep -rl hush . ~").stdout, "");
+    project.cannot(&["touch .approval/payloads/new"]);
+}
+
+#[test]
+fn a_credential_that_leads_to_the_null_device_leaves_it_usable() {
+    let project = project!();
+    symlink("/dev/null", project.home.join(".bash_history")).unwrap();
+    project.inside("echo x > /dev/null").exits(0);
+}

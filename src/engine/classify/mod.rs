@@ -24,7 +24,9 @@ use super::class::Class;
 use super::verdict::Denial;
 
 pub use names::system_credentials;
-pub use names::{guarded_paths, home_credentials, is_credential_name, is_secret_variable};
+pub use names::{
+    credential_name_test, guarded_paths, home_credentials, is_credential_name, is_secret_variable,
+};
 pub use runs::{Run, runs};
 pub use syntax::{Token, highlight};
 pub use table::rules_page;

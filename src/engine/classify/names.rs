@@ -68,6 +68,18 @@ pub fn is_credential_name(name: &str) -> bool {
     listed(CREDENTIAL_NAMES, &name) && !listed(PUBLIC_NAMES, &name)
 }
 
+/// [`is_credential_name`] for the names of a whole tree, most of which it turns down by their ends.
+pub fn credential_name_test() -> impl Fn(&str) -> bool {
+    let ends = |pattern: &'static str| pattern.split('*').next().zip(pattern.rsplit('*').next());
+    let patterns = CREDENTIAL_NAMES.split_ascii_whitespace();
+    let ends: Vec<_> = patterns.filter_map(ends).collect();
+    move |name| {
+        let name = name.to_ascii_lowercase();
+        let fits = |(start, end): &(&str, &str)| name.starts_with(start) && name.ends_with(end);
+        ends.iter().any(fits) && is_credential_name(&name)
+    }
+}
+
 /// Whether an environment variable's name says that it holds a secret.
 pub fn is_secret_variable(name: &str) -> bool {
     const WORDS: &str = "*TOKEN *SECRET SECRETS *PASSWORD *PASSWD PASS PASSPHRASE *APIKEY CREDENTIAL CREDENTIALS CREDS PAT DSN COOKIE JWT";
@@ -102,6 +114,17 @@ mod tests {
             "credentials.rs",
         ] {
             assert!(!is_credential_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn the_quick_test_turns_down_no_credential() {
+        let test = credential_name_test();
+        for pattern in CREDENTIAL_NAMES.split_ascii_whitespace() {
+            for filling in ["", "a", ".example", "A.b"] {
+                let name = pattern.replace('*', filling).to_uppercase();
+                assert_eq!(test(&name), is_credential_name(&name), "{name}");
+            }
         }
     }
 

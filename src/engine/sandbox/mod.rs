@@ -1,6 +1,7 @@
 //! Contains a command that cannot be read in advance: what it may see and change, and how.
 
 mod bubblewrap;
+mod credentials;
 mod descriptors;
 mod environment;
 mod mounts;

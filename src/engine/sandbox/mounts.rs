@@ -48,10 +48,12 @@ impl Mounts {
         }
     }
 
-    /// Hides what `path` leads to, with `file` in its place if it is not a folder.
+    /// Hides what `path` leads to, with `file` in its place if it is not a folder. A history file
+    /// may lead to `/dev/null`, and the sandbox has devices of its own.
     pub fn hide(&mut self, path: &Path, file: Mount) {
         if let Ok(real) = path.canonicalize()
             && self.is_visible(&real)
+            && !real.starts_with("/dev")
         {
             let mount = if real.is_dir() {
                 Mount::EmptyFolder

@@ -9,8 +9,8 @@ use std::path::{Component, Path, PathBuf};
 use super::mounts::{Mount, Mounts};
 use super::reserve::{Reservation, guarded_names};
 use super::survey::Survey;
-use super::{Error, Job};
-use crate::engine::classify::{guarded_paths, home_credentials, system_credentials};
+use super::{Error, Job, credentials};
+use crate::engine::classify::guarded_paths;
 use crate::engine::store::{Store, repository_root};
 
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
@@ -76,7 +76,11 @@ impl Plan {
         for home in &homes {
             survey.guard(home, 1, &mut mounts);
         }
-        hide_credentials(&homes, &survey.readable, &mut mounts);
+        for path in credentials::paths(job, &homes) {
+            if !survey.readable.contains(&path) {
+                mounts.hide(&path, Mount::EmptyFile);
+            }
+        }
         hide_sockets(&mut mounts)?;
         mounts.pin_parents();
         Ok(Self {
@@ -251,7 +255,8 @@ fn protect_gates(job: &Job, stores: &[Store], mounts: &mut Mounts) {
     for store in stores.iter().chain([job.store]) {
         mounts.protect(&store.location.policy);
         mounts.protect(&store.location.log);
-        mounts.protect(store.payloads().folder());
+        // Payloads hold whole commands and files, such as a `.env` that an agent wrote.
+        mounts.hide(store.payloads().folder(), Mount::Blocked);
         let entries = fs::read_dir(store.location.root.join(".approval"));
         for entry in entries.into_iter().flatten().flatten() {
             let name = entry.file_name();
@@ -263,20 +268,6 @@ fn protect_gates(job: &Job, stores: &[Store], mounts: &mut Mounts) {
     }
 }
 
-fn hide_credentials(homes: &[PathBuf], readable: &[PathBuf], mounts: &mut Mounts) {
-    let own = homes
-        .iter()
-        .flat_map(|home| home_credentials().map(|path| home.join(path)));
-    let system = system_credentials()
-        .filter(|pattern| !pattern.starts_with("/proc"))
-        .flat_map(|pattern| glob::glob(pattern).into_iter().flatten().flatten());
-    for path in own.chain(system) {
-        if !readable.contains(&path) {
-            mounts.hide(&path, Mount::EmptyFile);
-        }
-    }
-}
-
 /// A read-only mount does not stop a connection, so each socket that is bound now is covered.
 fn hide_sockets(mounts: &mut Mounts) -> Result<(), Error> {
     let table = fs::read("/proc/net/unix")?;
@@ -284,7 +275,7 @@ fn hide_sockets(mounts: &mut Mounts) -> Result<(), Error> {
         let start = memchr::memmem::find(row, b" /")?;
         Some(Path::new(OsStr::from_bytes(row.get(start + 1..)?)))
     });
-    for path in paths.filter(|path| !path.starts_with("/dev")) {
+    for path in paths {
         if fs::metadata(path).is_ok_and(|found| found.file_type().is_socket()) {
             mounts.hide(path, Mount::Blocked);
         }
