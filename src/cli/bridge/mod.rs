@@ -95,6 +95,7 @@ pub fn run(common: &Common, Verb::Bridge(args): &Verb) -> Done {
         gate,
         caller: Caller {
             harness: Some(Harness::Codex),
+            keeps_input: true,
             ..Caller::new(args.actor.clone(), "the Codex bridge", patience)
         },
         interval: args.interval.max(Duration::from_millis(1)),

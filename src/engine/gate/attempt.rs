@@ -33,6 +33,8 @@ pub struct Caller {
     pub added_classes: Vec<Class>,
     /// It is `approval run`, which asks about unreadable code where a hook would refuse it.
     pub is_run: bool,
+    /// It takes a yes or a no and never another input, whatever the harness's hook could take.
+    pub keeps_input: bool,
     pub patience: Patience,
 }
 
@@ -70,6 +72,7 @@ impl Caller {
             remote_layout: None,
             added_classes: Vec::new(),
             is_run: false,
+            keeps_input: false,
             patience,
         }
     }

@@ -124,6 +124,7 @@ impl Gate {
             return Ok(judged);
         };
         let can_rewrite = attempt.caller.harness.is_some_and(Harness::can_rewrite)
+            && !attempt.caller.keeps_input
             && attempt.caller.remote_host.is_none();
         let next = match self.wrapped(attempt, &judged) {
             Some(command) if policy.sandbox.mode == Mode::Auto && can_rewrite => {

@@ -148,3 +148,16 @@ fn a_server_that_does_not_answer_is_reported() {
         "bridge-server-silent"
     );
 }
+
+#[test]
+fn code_that_needs_the_sandbox_is_declined_with_the_command_to_use() {
+    let project = Project::new();
+    project.amend_policy("# sandbox: auto", "sandbox: auto");
+    let lines = vec![
+        running(&project, "a", "cargo test"),
+        turn("work", "completed"),
+    ];
+    let report = bridge(&project, lines, LISTEN).output().exits(0).json();
+    assert_eq!(report["answers"][0]["code"], "hook-sandbox-required");
+    assert_eq!(project.events("execution.started").len(), 0);
+}
