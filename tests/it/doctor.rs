@@ -3,9 +3,9 @@
 use std::fs;
 
 use approval_gate::engine::harness::Harness;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::install::{LOCAL, read_json, run, script};
+use crate::install::{LOCAL, git, read_json, run, script};
 use crate::support::{BINARY, Project};
 
 /// The details of the checks with `status`, each of which has a fix.
@@ -48,20 +48,61 @@ fn fake_codex(project: &Project, version: &str, trust: &str) {
 }
 
 #[test]
-fn every_harness_denies_the_probe_and_nobody_is_asked() {
+fn every_harness_denies_the_probe_and_nothing_is_recorded() {
     let project = Project::new();
     fails(&project, "no harness has a hook");
     for harness in Harness::ALL {
         project.ok(&["install", harness.name(), "--harness-version", "0.177.4"]);
     }
     fake_codex(&project, "0.177.4", "trusted");
+    let before = project.records();
     let report = run(&project, &["doctor"]).exits(0).stdout;
     assert_eq!(
         report.matches("denied the probe").count(),
         Harness::ALL.len(),
         "{report}"
     );
-    assert_eq!(project.events("approval.requested"), [] as [Value; 0]);
+    assert_eq!(project.records(), before);
+}
+
+#[test]
+fn a_call_that_only_resembles_the_probe_is_recorded() {
+    let project = Project::new();
+    for (session, command) in [
+        ("approval-doctor", "approval grant 1"),
+        ("other", "approval grant doctor-probe"),
+    ] {
+        let hook = project.shell(command).set("session_id", session);
+        hook.now().denies("hook-class-human-only");
+    }
+    assert_eq!(project.events("task.registered").len(), 2);
+}
+
+#[test]
+fn a_repositorys_hook_is_run_only_if_it_is_plain() {
+    let project = Project::new();
+    script(&project.root.join("approval.sh"), "touch ran");
+    let commit = |line: &str| {
+        let hooks = json!({ "hooks": { "preToolUse": [{ "command": line }] } });
+        project.write(".cursor/hooks.json", hooks.to_string());
+        git(&project, &["add", ".cursor"]);
+    };
+    for line in [
+        "touch ran && approval hook cursor",
+        "approval hook cursor --as $(touch ran)",
+        "approval hook cursor \ntouch ran",
+        "touch ran approval hook cursor",
+        "./approval.sh hook cursor",
+    ] {
+        commit(line);
+        fails(&project, "was not run");
+        assert!(!project.root.join("ran").exists(), "{line}");
+    }
+    commit(&format!(
+        "{BINARY} hook cursor --dir \"$CURSOR_PROJECT_DIR\""
+    ));
+    let report = run(&project, &["doctor"]).stdout;
+    assert!(report.contains("denied the probe"), "{report}");
 }
 
 #[test]

@@ -407,3 +407,32 @@ fn qwen_never_waits_past_its_fixed_timeout() {
             .contains("50000")
     );
 }
+
+#[test]
+fn a_dry_run_shows_no_key() {
+    let project = Project::new();
+    for text in [
+        "{\n  \"apiKey\": \"hush-4f9a1c7e\"\n}\n",
+        r#"{"env":{"GITHUB_TOKEN":"hush-4f9a1c7e"}}"#,
+    ] {
+        project.write(LOCAL, text);
+        for json in [&[][..], &["--json"]] {
+            let arguments = [&["install", "--dry-run", "claude-code"], json].concat();
+            let shown = project.ok(&arguments).stdout;
+            assert!(shown.contains("hook claude-code --dir"), "{shown}");
+            assert!(!shown.contains("hush"), "{shown}");
+        }
+    }
+}
+
+#[test]
+fn no_machine_path_reaches_a_tracked_file_through_a_link() {
+    let project = repository();
+    project.write("team/claude.json", "{}");
+    git(&project, &["add", "team"]);
+    fs::create_dir(project.root.join(".claude")).unwrap();
+    symlink("../team/claude.json", project.root.join(LOCAL)).unwrap();
+    project.ok(&["init", "claude-code"]);
+    assert_eq!(git(&project, &["diff"]), "");
+    project.ok(&["doctor"]);
+}

@@ -5,7 +5,7 @@ use std::process::Command;
 use super::Check;
 use crate::cli::bridge::server::AppServer;
 use crate::cli::failure::Failure;
-use crate::cli::install::{program, site};
+use crate::cli::install::{is_tracked, program, site};
 use crate::engine::gate::Gate;
 use crate::engine::harness::bridge::list_hooks;
 use crate::engine::harness::install::{Fault, Registration, Site};
@@ -24,7 +24,7 @@ pub(super) fn checks(gate: &Gate) -> Result<Vec<Check>, Failure> {
         checks
             .extend(faults.map(|Fault { problem, fix }| Check::fail(harness.name(), problem, fix)));
         for hook in hooks.iter().filter(|hook| !hook.is_missing()) {
-            checks.push(probe(harness, hook, &site, gate));
+            checks.push(probe(harness, hook, &site));
             if harness == Harness::Codex {
                 checks.extend(codex_version(hook));
                 checks.push(codex_trust(hook, &site));
@@ -42,13 +42,20 @@ pub(super) fn checks(gate: &Gate) -> Result<Vec<Check>, Failure> {
     Ok(checks)
 }
 
-fn probe(harness: Harness, hook: &Registration, site: &Site, gate: &Gate) -> Check {
+fn probe(harness: Harness, hook: &Registration, site: &Site) -> Check {
     let (name, file) = (harness.name(), hook.file.display());
-    let probe = harness.probe(
-        hook,
-        site.root,
-        &format!("{name}-{}", gate.moment().now.millis()),
-    );
+    // A clone brings such files for harnesses that this user never started or told to trust them.
+    let is_a_teams = Some(&hook.file) != harness.user_file(site).as_ref() && is_tracked(&hook.file);
+    if is_a_teams && !harness.runs_only_the_gate(hook, site.binary) {
+        return Check::fail(
+            name,
+            format!(
+                "the hook in {file} was not run, since it came with the repository and is more than a plain `approval hook`"
+            ),
+            format!("Read it and take it out, then run `approval install {harness}`"),
+        );
+    }
+    let probe = harness.probe(hook, site.root);
     let mut arguments = probe.arguments.iter();
     let mut command = Command::new(arguments.next().map_or("", String::as_str));
     command

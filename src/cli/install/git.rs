@@ -19,13 +19,11 @@ fn git(file: &Path, arguments: &[&str], about: Option<&Path>) -> Option<String> 
     String::from_utf8(output.stdout).ok()
 }
 
+/// Whether git tracks `file`, or the file that it leads to.
 pub fn is_tracked(file: &Path) -> bool {
-    git(
-        file,
-        &["--literal-pathspecs", "ls-files", "--error-unmatch", "--"],
-        Some(file),
-    )
-    .is_some()
+    let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"];
+    let lists = |path: &Path| git(file, &arguments, Some(path)).is_some();
+    lists(file) || file.canonicalize().is_ok_and(|real| lists(&real))
 }
 
 /// The edit that has the repository ignore `files`, unless it does already. They share one name.

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use similar::TextDiff;
 
+pub(super) use git::is_tracked;
+
 use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure, SUCCESS};
 use super::hook::harness_parser;
@@ -16,6 +18,7 @@ use super::output::{print_json, say};
 use crate::engine::gate::Gate;
 use crate::engine::harness::Harness;
 use crate::engine::harness::install::{Edit, Error, Fault, Plan, Site};
+use crate::engine::mask;
 use crate::engine::store::Location;
 
 #[derive(clap::Args)]
@@ -132,7 +135,7 @@ impl Change {
             .collect();
         flags.extend(version.map(|version| ("--harness-version", version)));
 
-        let mut plan = harness.install(&site, &flags, &git::is_tracked)?;
+        let mut plan = harness.install(&site, &flags, &is_tracked)?;
         if let Some(exclusion) = git::exclusion(&plan.personal)? {
             plan.edits.insert(0, exclusion);
         }
@@ -206,14 +209,13 @@ fn describe(
     Ok(())
 }
 
-/// Only the changed lines, since those around them may hold keys.
+/// Only the changed lines, and those masked, since settings hold keys.
 fn diff(edit: &Edit) -> String {
     let [before, after] =
         [&edit.before, &edit.after].map(|text| text.as_deref().unwrap_or_default());
-    TextDiff::from_lines(before, after)
-        .unified_diff()
-        .context_radius(0)
-        .to_string()
+    let diff = TextDiff::from_lines(before, after);
+    let diff = diff.unified_diff().context_radius(0).to_string();
+    diff.lines().map(|line| mask::whole(line) + "\n").collect()
 }
 
 impl From<Error> for Failure {

@@ -6,6 +6,7 @@ use super::{Conclusion, Decision};
 use crate::engine::class::Class;
 use crate::engine::gate::judge::Part;
 use crate::engine::gate::records::{self};
+use crate::engine::harness::install::is_probe;
 use crate::engine::state::{Ending, Question, Status};
 use crate::engine::time::exact;
 use crate::engine::verdict::{Code, Denial};
@@ -51,8 +52,10 @@ impl Decision<'_> {
                 "the policy has no rule for {classes}. Ask a person to add one, or to do it"
             ),
         };
-        self.batch
-            .push(self.call().registration(&self.judged.task, Some(code)))?;
+        if !is_probe(&self.attempt.call) {
+            self.batch
+                .push(self.call().registration(&self.judged.task, Some(code)))?;
+        }
         Ok(Conclusion::Deny(Denial::new(code, detail)))
     }
 

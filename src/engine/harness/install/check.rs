@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::command::{EXIT_ON_DENY, is_guarded};
+use super::command::{EXIT_ON_DENY, unguarded};
 use super::consent;
-
 use super::scope::project_file_reaches;
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
@@ -218,7 +217,7 @@ impl Inspection {
     /// How a call could get past the hook.
     fn gap(&self, hook: &Registration, site: &Site) -> Option<String> {
         let switch = self.harness.adapter().setup.fail_closed;
-        let fails_closed = is_guarded(&hook.line, self.harness)
+        let fails_closed = unguarded(&hook.line, self.harness).is_some()
             || switch.is_some_and(|(key, value)| hook.handler.get(key) == Some(&value()));
         let is_set = |key: &&str| hook.handler.get(*key).is_some_and(|value| value != false);
         let dir = hook

@@ -72,9 +72,10 @@ impl HookCommand {
     }
 }
 
-pub(super) fn is_guarded(line: &str, harness: Harness) -> bool {
+/// What is inside the wrapper, if `line` has it.
+pub(super) fn unguarded(line: &str, harness: Harness) -> Option<&str> {
     let (before, after) = wrapper(harness);
-    line.starts_with(&before) && line.ends_with(&after)
+    line.strip_prefix(&before)?.strip_suffix(&after)
 }
 
 fn wrapper(harness: Harness) -> (String, String) {

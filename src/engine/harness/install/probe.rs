@@ -5,11 +5,20 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Registration;
+use super::command::unguarded;
 use super::setup::{Layout, Sessions};
+use crate::engine::call::{Action, ToolCall};
 use crate::engine::harness::{Harness, reply::with};
 
 /// A verb that is a person's, whatever the policy says. So no approver is asked.
 const COMMAND: &str = "approval grant doctor-probe";
+const SESSION: &str = "approval-doctor";
+
+/// Whether `call` is a probe, whose refusal says nothing of any agent.
+pub fn is_probe(call: &ToolCall) -> bool {
+    call.session.as_deref() == Some(SESSION)
+        && matches!(&call.action, Action::Shell { command, .. } if command == COMMAND)
+}
 
 /// How the harness would run a hook for a session in the project's root.
 pub struct Probe {
@@ -20,8 +29,20 @@ pub struct Probe {
 }
 
 impl Harness {
-    /// `id` has to differ from probe to probe.
-    pub fn probe(self, hook: &Registration, root: &Path, id: &str) -> Probe {
+    /// Whether a shell would run this program for `hook`, and nothing else.
+    pub fn runs_only_the_gate(self, hook: &Registration, binary: &Path) -> bool {
+        let mut line = unguarded(&hook.line, self).unwrap_or(&hook.line).to_owned();
+        if let Sessions::Variable(name) = self.adapter().setup.sessions {
+            line = line.replace(&format!("\"${name}\""), "");
+        }
+        let program = &hook.command.program;
+        let is_plain = |letter: char| letter.is_alphanumeric() || " /._-:=".contains(letter);
+        (program == "approval" || binary == Path::new(program))
+            && line.starts_with(&format!("{program} hook "))
+            && line.chars().all(is_plain)
+    }
+
+    pub fn probe(self, hook: &Registration, root: &Path) -> Probe {
         let (adapter, root) = (self.adapter(), root.to_string_lossy());
         let mut input = json!({ "command": COMMAND });
         if let Some(directory) = adapter.directory {
@@ -40,8 +61,8 @@ impl Harness {
             },
             event: json!({
                 "hook_event_name": adapter.setup.pre,
-                "session_id": "approval-doctor",
-                "tool_use_id": id,
+                "session_id": SESSION,
+                "tool_use_id": "probe",
                 "model": "none",
                 "cwd": root,
                 "tool_name": adapter.setup.shell_tool,
