@@ -18,11 +18,11 @@ use super::common::Common;
 use super::failure::{Done, Failure, USAGE};
 use super::output::note;
 use super::waiting::{Waiter, cancel_on_signals};
-use super::{classify, controller, install};
+use super::{classify, controller, install, machine};
 use crate::engine::actor::{Actor, Role};
 use crate::engine::call::{Action, Outcome, ToolCall};
 use crate::engine::gate::{Attempt, Caller, Gate, Patience};
-use crate::engine::harness::{Event, Harness, Reply};
+use crate::engine::harness::{Event, Harness, Reply, is_post_event};
 use crate::engine::json;
 use crate::engine::time::parse_duration;
 use crate::engine::verdict::{Code, Denial, Verdict};
@@ -178,10 +178,16 @@ fn decide(
     let started = Instant::now();
     let cancelled = cancel_on_signals().map_err(broken)?;
     let bytes = read_input(&cancelled)?;
-    let event = &*event.insert(
-        json::parse(&bytes)
-            .map_err(|cause| broken(format_args!("the event cannot be read: {cause}")))?,
-    );
+    let event = match json::parse(&bytes) {
+        Ok(parsed) => &*event.insert(parsed),
+        Err(cause) if is_post_event(&bytes) => {
+            note(format_args!(
+                "post-tool-unreadable-outcome: nothing was recorded, since {cause}"
+            ));
+            return Ok(Verdict::Pass);
+        }
+        Err(cause) => return Err(broken(format_args!("the event cannot be read: {cause}"))),
+    };
     drop(bytes);
     let gate = common.gate().map_err(|failure| broken(failure.message))?;
     if stands_aside(harness, event, &gate, options.project_only) {
@@ -194,7 +200,7 @@ fn decide(
         .map_err(broken)?;
     match harness.read(event, options.harness_version.as_deref())? {
         Event::Pre(call) => {
-            let mut attempt = Attempt::new(call, options.caller(harness, actor));
+            let mut attempt = Attempt::new(call, options.caller(harness, actor, event));
             attempt.cancelled = cancelled;
             if let Some(url) = &options.controller.url {
                 let asking = controller::Asking {
@@ -229,7 +235,7 @@ fn decide(
 }
 
 impl Options {
-    fn caller(&self, harness: Harness, actor: Actor) -> Caller {
+    fn caller(&self, harness: Harness, actor: Actor, event: &Value) -> Caller {
         let patience = Patience {
             grace: self.retry_grace.unwrap_or(Patience::DEFAULT_GRACE),
             ..harness.patience(self.timeout, self.harness_cap)
@@ -237,7 +243,8 @@ impl Options {
         let caller = Caller::new(actor, format!("the {harness} hook"), patience);
         Caller {
             harness: Some(harness),
-            harness_version: self.harness_version.clone(),
+            harness_version: (harness.stated_version(event, &machine::variable))
+                .or_else(|| self.harness_version.clone()),
             ..caller
         }
     }

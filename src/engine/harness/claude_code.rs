@@ -9,7 +9,7 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested, with};
-use super::{Adapter, admit_all, outcome};
+use super::{Adapter, Version, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
@@ -17,6 +17,7 @@ use crate::engine::verdict::Denial;
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Claude Code",
     logged: true,
+    version: Version::InVariable("AI_AGENT", version),
     action,
     directory: None,
     admit: admit_all,
@@ -58,6 +59,12 @@ pub(super) const ADAPTER: Adapter = Adapter {
         sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
     },
 };
+
+/// Reads `claude-code_2-1-358_harness`.
+fn version(agent: &str) -> Option<String> {
+    let (version, _) = agent.strip_prefix("claude-code_")?.split_once('_')?;
+    Some(version.replace('-', "."))
+}
 
 /// Tools that touch nothing, or whose effects are tool calls that fire the hook themselves.
 #[rustfmt::skip]

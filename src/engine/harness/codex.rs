@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::Adapter;
 use super::envelope::Envelope;
 use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested, with};
+use super::{Adapter, Version};
 use crate::engine::call::{Action, Dialect, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::verdict::{Code, Denial};
@@ -15,6 +15,7 @@ use crate::engine::verdict::{Code, Denial};
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Codex",
     logged: true,
+    version: Version::Unstated,
     action,
     directory: None,
     admit,

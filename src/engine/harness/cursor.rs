@@ -9,7 +9,7 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
-use super::{Adapter, admit_all, outcome};
+use super::{Adapter, Version, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
@@ -17,6 +17,7 @@ use crate::engine::verdict::Denial;
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Cursor",
     logged: true,
+    version: Version::InEvent("/cursor_version"),
     action,
     directory: Some(Directory::At("working_directory")),
     admit: admit_all,

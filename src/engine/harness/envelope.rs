@@ -1,5 +1,6 @@
 //! The part of an event that surrounds the tool's input. Harnesses differ only in its spelling.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::input::{Input, join};
@@ -182,4 +183,17 @@ pub(super) fn decoded(value: &Value) -> Option<Value> {
     serde_json::from_str(value.as_str()?)
         .ok()
         .filter(Value::is_object)
+}
+
+/// Whether an event that cannot be read whole still says that its call is over. A tool's output may
+/// be cut in the middle of a character, and a denial would only hide it from the model.
+pub fn is_post_event(bytes: &[u8]) -> bool {
+    #[derive(Deserialize, Serialize)]
+    struct Names {
+        hook_event_name: Option<String>,
+        #[serde(rename = "hookEventName")]
+        camel_case: Option<String>,
+    }
+    let names = serde_json::from_slice::<Names>(bytes).and_then(serde_json::to_value);
+    names.is_ok_and(|names| matches!(Envelope(&names).phase(), Phase::Post | Phase::Failure))
 }

@@ -9,7 +9,7 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
-use super::{Adapter, admit_all, claude_code, outcome};
+use super::{Adapter, Version, admit_all, claude_code, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
@@ -17,6 +17,7 @@ use crate::engine::verdict::Denial;
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Grok Build",
     logged: true,
+    version: Version::Unstated,
     action,
     directory: None,
     admit: admit_all,

@@ -9,7 +9,7 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
-use super::{Adapter, outcome};
+use super::{Adapter, Version, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::verdict::{Code, Denial};
@@ -17,6 +17,7 @@ use crate::engine::verdict::{Code, Denial};
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Hermes",
     logged: true,
+    version: Version::Unstated,
     action,
     directory: Some(Directory::At("workdir")),
     admit,

@@ -27,6 +27,7 @@ use super::call::{Action, Outcome, ToolCall};
 use super::gate::{Cap, Patience};
 use super::verdict::{Code, Denial};
 pub use codex::reports_directory as codex_reports_directory;
+pub use envelope::is_post_event;
 use envelope::{Directory, Envelope, Phase};
 use input::Input;
 use reply::Answers;
@@ -55,6 +56,7 @@ struct Adapter {
     title: &'static str,
     /// Whether the log format's `harness` field accepts the name.
     logged: bool,
+    version: Version,
     /// What a tool does with this input.
     action: fn(&Input) -> Result<Action, Denial>,
     directory: Option<Directory>,
@@ -69,6 +71,15 @@ struct Adapter {
     assumed_cap: Option<Duration>,
     max_cap: Option<Duration>,
     setup: install::setup::Setup,
+}
+
+/// Where a harness tells its hook which version it is.
+enum Version {
+    Unstated,
+    /// At this JSON pointer.
+    InEvent(&'static str),
+    /// In this environment variable, for this function to read.
+    InVariable(&'static str, fn(&str) -> Option<String>),
 }
 
 macro_rules! harnesses {
@@ -153,6 +164,19 @@ impl Harness {
                 "the event is about a tool, but is neither a pre-tool nor a post-tool event. Ask a person to run `approval doctor`",
             )),
             Phase::Post | Phase::Failure | Phase::Unrelated => Ok(Event::Ignored),
+        }
+    }
+
+    /// The version that the harness states. It is for the record, and no verdict may rest on it.
+    pub fn stated_version(
+        self,
+        event: &Value,
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Option<String> {
+        match self.adapter().version {
+            Version::Unstated => None,
+            Version::InEvent(pointer) => Envelope(event).text(&[pointer]).map(String::from),
+            Version::InVariable(name, read) => read(&variable(name)?),
         }
     }
 

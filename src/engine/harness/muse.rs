@@ -7,13 +7,14 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout};
 use super::reply::Answers;
-use super::{Adapter, outcome};
+use super::{Adapter, Version, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
 use crate::engine::verdict::{Code, Denial};
 
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Muse Code",
     logged: true,
+    version: Version::Unstated,
     action,
     directory: Some(Directory::IfAbsolute("workdir")),
     admit,

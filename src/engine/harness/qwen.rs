@@ -7,7 +7,7 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
 use super::reply::Answers;
-use super::{Adapter, admit_all, claude_code, outcome};
+use super::{Adapter, Version, admit_all, claude_code, outcome};
 use crate::engine::call::{Action, Dialect, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
@@ -18,6 +18,7 @@ const WAIT: Duration = Duration::from_secs(50);
 pub(super) const ADAPTER: Adapter = Adapter {
     title: "Qwen Code",
     logged: false,
+    version: Version::Unstated,
     action,
     directory: Some(Directory::At("directory")),
     admit: admit_all,

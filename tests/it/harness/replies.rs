@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::documented::{cursor, grok, muse};
 use super::*;
+use crate::support::{Project, Waiting};
 
 const REASON: &str = "hook-rejected: no";
 
@@ -154,4 +155,51 @@ fn a_post_event_gets_no_answer() {
             Reply::default()
         );
     }
+}
+
+#[test]
+fn an_unreadable_event_is_denied_unless_its_call_is_over() {
+    let project = Project::new();
+    let answer = |names: &str| {
+        let event = format!(r#"{{{names},"tool_name":"read_file","tool_response":"\ud83d"}}"#);
+        let hook = project.command(&["hook", "gemini"]);
+        Waiting::start(hook, event.as_bytes()).output()
+    };
+    let over = answer(r#""hook_event_name":"AfterTool""#).exits(0);
+    assert_eq!(over.stdout, "");
+    assert!(over.stderr.contains("nothing was recorded"), "{over:?}");
+    for names in [
+        r#""hook_event_name":"BeforeTool""#,
+        r#""hook_event_name":"BeforeTool","hook_event_name":"AfterTool""#,
+        r#""cwd":"/""#,
+    ] {
+        assert_eq!(answer(names).json()["decision"], "deny", "{names}");
+    }
+}
+
+#[test]
+fn the_version_that_a_harness_states_is_recorded() {
+    let project = Project::new();
+    let push = project.shell("git push origin main");
+    let push = push.env("AI_AGENT", "claude-code_2-1-358_harness");
+    push.now().asks();
+    let event = serde_json::json!({
+        "hook_event_name": "preToolUse", "cursor_version": "3.11.0", "cwd": project.root,
+        "tool_name": "Shell", "tool_input": { "command": "git push origin main" },
+    });
+    let hook = project.command(&["hook", "cursor", "--timeout", "0"]);
+    Waiting::start(hook, event.to_string().as_bytes()).output();
+    let stated = |record: &serde_json::Value| {
+        let payload = &record["payload"];
+        format!("{} {}", payload["harness"], payload["harness_version"])
+    };
+    let stated: Vec<_> = project
+        .events("task.registered")
+        .iter()
+        .map(stated)
+        .collect();
+    assert_eq!(
+        stated,
+        [r#""claude-code" "2.1.358""#, r#""cursor" "3.11.0""#]
+    );
 }
