@@ -122,7 +122,7 @@ impl Printer {
             Form::Table => Sink::Table(Table {
                 out,
                 calendar: Calendar::default(),
-                widths: [8, 19, 17, 21, 9, 26, 9],
+                widths: [8, 19, 17, 21, 9, 21, 9],
             }),
             Form::Json => Sink::Json(out),
             // Where `;` is the separator, a bare cell could be split into a formula.
@@ -231,7 +231,7 @@ fn inert(cell: &str) -> std::borrow::Cow<'_, str> {
     }
 }
 
-/// Rows are not held back to be measured, so a long cell pushes only its own row out of line.
+/// Rows are not held back to be measured, so a column widens, up to a point, when it must.
 struct Table {
     out: Out,
     calendar: Calendar,
@@ -240,9 +240,11 @@ struct Table {
 
 impl Table {
     fn line(&mut self, [cells @ .., last]: [&str; 8]) -> io::Result<()> {
-        const BLANKS: &[u8] = &[b' '; 32];
-        for (cell, width) in cells.into_iter().zip(self.widths) {
+        const WIDEST: usize = 40;
+        const BLANKS: &[u8] = &[b' '; WIDEST + 2];
+        for (cell, width) in cells.into_iter().zip(&mut self.widths) {
             let cell = printable(cell);
+            *width = cell.len().clamp(*width, WIDEST);
             self.out.write_all(cell.as_bytes())?;
             self.out.write_all(
                 BLANKS

@@ -19,7 +19,6 @@ pub use story::Story;
 
 use super::gate::{Gate, View};
 use super::history::{Decision, History, Row};
-use super::signing::{Signers, Vouching};
 use super::state::Status;
 use super::store;
 
@@ -27,8 +26,7 @@ use super::store;
 const CALLS_IN_FLIGHT: usize = 2048;
 
 impl Gate {
-    /// Shows `visit` each call, oldest first but for questions that waited very long. A record that
-    /// lacks the signature that it needs is no part of any.
+    /// Shows `visit` each call, oldest first but for questions that waited very long.
     ///
     /// In a registered store, nothing is shown unless the whole log verifies.
     pub fn each_call(&self, mut visit: impl FnMut(&Row) + Send) -> Result<(), store::Error> {
@@ -45,11 +43,9 @@ impl Gate {
             }),
             _ => visit(row),
         };
-        let (mut history, mut signers) = (History::new(CALLS_IN_FLIGHT), Signers::default());
+        let mut history = History::new(CALLS_IN_FLIGHT);
         let verification = self.store.verify(self.moment(), |record| {
-            if !matches!(signers.admit(record), Vouching::Flawed(_)) {
-                history.apply_retiring(record, &mut visit);
-            }
+            history.apply_retiring(record, &mut visit);
         })?;
         verification.trusted()?;
         history.rows().for_each(visit);

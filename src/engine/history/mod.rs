@@ -14,10 +14,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use row::{Decider, Decision, Outcome, Part, Row};
 
 use super::actor::Role;
-use super::log::{self, Event, Field, Position, Record};
+use super::log::{self, Event, Field, Record};
+use super::signing::{Signers, Vouching};
+use super::state::State;
 use super::time::DAY;
 
 /// The latest calls, and older questions that may yet be answered. Feed it records in order.
+///
+/// A record that lacks the signature that it needs is no part of any row.
 #[derive(Clone, Debug)]
 pub struct History {
     capacity: usize,
@@ -29,6 +33,7 @@ pub struct History {
     newest: FxHashMap<u64, u64>,
     /// Who opened the latest window, and at which `seq`.
     window: Option<(String, u64)>,
+    signers: Signers,
 }
 
 #[derive(Clone, Debug)]
@@ -52,13 +57,14 @@ impl History {
             lingering: BTreeMap::new(),
             newest: FxHashMap::default(),
             window: None,
+            signers: Signers::default(),
         }
     }
 
-    /// The calls in the last `records` records before `end`, which has been verified.
-    pub fn ending_at(log: &File, end: Position, records: usize) -> io::Result<Self> {
+    /// The calls in the last `records` records of those that `state` has folded.
+    pub fn ending_at(log: &File, state: &State, records: usize) -> io::Result<Self> {
         let mut latest = Vec::new();
-        log::read_back(log, end, |record| {
+        log::read_back(log, state.position, |record| {
             latest.push(record.clone().into_owned());
             if latest.len() < records {
                 ControlFlow::Continue(())
@@ -67,9 +73,10 @@ impl History {
             }
         })?;
         let mut history = Self::new(records);
-        for record in latest.iter().rev() {
-            history.apply(record);
+        for record in latest.iter().rev().filter(|record| state.counts(record)) {
+            history.fold(record, |_| {});
         }
+        history.signers = state.signers.clone();
         Ok(history)
     }
 
@@ -80,6 +87,13 @@ impl History {
 
     /// As [`Self::apply`], showing `retire` each row that has to make room.
     pub fn apply_retiring(&mut self, record: &Record, retire: impl FnMut(&Row)) -> Option<&Row> {
+        match self.signers.admit(record) {
+            Vouching::Flawed(_) => None,
+            _ => self.fold(record, retire),
+        }
+    }
+
+    fn fold(&mut self, record: &Record, retire: impl FnMut(&Row)) -> Option<&Row> {
         if record.event == Event::GateOpened {
             self.window = Some((record.actor().into(), record.seq));
         }

@@ -16,7 +16,7 @@ use crate::engine::gate::{Refusal, View};
 use crate::engine::history::{History, Row};
 use crate::engine::log::{self, Position};
 use crate::engine::policy::Policy;
-use crate::engine::state::{Question, Status};
+use crate::engine::state::{Question, State, Status};
 use crate::engine::store::Error;
 use crate::engine::time::{HOUR, MINUTE};
 use crate::tui::message::Message;
@@ -124,7 +124,7 @@ impl Reader {
         };
         let position = view.state.position;
         if self.wishes.history.load(Ordering::SeqCst) {
-            let calls = Calls::until(self.calls.take(), &log, position)
+            let calls = Calls::until(self.calls.take(), &log, &view.state)
                 .map_err(|cause| gate.store.unreadable(cause))?;
             self.project.calls = Some(calls.rows.values().cloned().collect());
             self.calls = Some(calls);
@@ -211,9 +211,9 @@ impl Reader {
 }
 
 impl Calls {
-    /// Brings `known` up to `end`, or starts afresh where the log no longer follows from it.
-    fn until(known: Option<Self>, log: &File, end: Position) -> io::Result<Self> {
-        let most = LATEST_CALLS * RECORDS_PER_CALL;
+    /// Brings `known` up to `state`, or starts afresh where the log no longer follows from it.
+    fn until(known: Option<Self>, log: &File, state: &State) -> io::Result<Self> {
+        let (end, most) = (state.position, LATEST_CALLS * RECORDS_PER_CALL);
         let is_near = |it: &Self| {
             (it.position.records()..it.position.records() + most as u64).contains(&end.records())
         };
@@ -235,7 +235,7 @@ impl Calls {
                 });
             }
         }
-        let history = History::ending_at(log, end, most)?;
+        let history = History::ending_at(log, state, most)?;
         let rows = history
             .rows()
             .rev()

@@ -30,6 +30,13 @@ fn an_unsigned_grant_counts_only_without_signers() {
     project.forge(project.forged_grant());
     project.shell(PUSH).now().asks();
     assert_caught(&project, "not signed");
+    assert_eq!(project.json(&["log", "search"])["decision"], "pending");
+    assert!(
+        project
+            .ok(&["show", &id])
+            .stdout
+            .contains("no valid signature")
+    );
     project.ok(&["grant", &id, "--key", &key]);
     project.shell(PUSH).now().allows();
 }
