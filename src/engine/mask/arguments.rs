@@ -10,7 +10,7 @@ use super::{Secrets, from, is_among, is_reference, part, skip};
 /// Programs or subcommands, and their flags that take a secret, joined to the flag or after it.
 const FLAGS: &[(&str, &str)] = &[
     (
-        "login sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh cypher-shell",
+        "login sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh cypher-shell twine publish",
         "-p",
     ),
     ("login", "-t -k"),
@@ -32,6 +32,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("openssl", "-k -K -passin -passout -hmac"),
     ("smbclient rpcclient", "-U"),
     ("lftp", "-u"),
+    ("nuget", "-k"),
     ("secret", "-b --from-literal"),
     ("clickhouse-client influx", "-password"),
 ];
@@ -44,12 +45,15 @@ const JOINED: &str =
 const TAKE_SECRETS: &[(&str, &str)] = &[
     ("vault bao cargo wandb", "login unseal"),
     ("ngrok", "authtoken add-authtoken"),
-    ("redis-cli valkey-cli", "auth"),
+    ("redis-cli valkey-cli snyk", "auth"),
     ("rabbitmqctl", "add_user change_password"),
     ("mysqladmin", "password"),
     ("htpasswd", "-b -bc -cb -nb -bn -Bb -bB -nbB -Bbn -Bbc"),
     ("openssl", "passwd"),
 ];
+
+/// Their first plain argument is a secret, or a login with one.
+const TAKE_FIRST: &str = "sqlplus expdp impdp ConvertTo-SecureString";
 
 /// Subcommands after which `NAME=VALUE` sets a secret, whatever the name.
 const SET_SECRETS: &str = "secret secrets kv config:set env:set";
@@ -127,10 +131,13 @@ pub(super) fn reads_a_secret(text: &str) -> bool {
 
 fn reads_a_secret_in(command: &[u8]) -> bool {
     let program = part(command, &(0..skip(command, 0, in_name)));
-    !is_among("grep rg sed awk jq", program)
-        && READERS
-            .iter()
-            .any(|word| memmem::find(command, word.as_bytes()).is_some())
+    // What is typed only to be encoded is a login for a header, or a cluster's secret.
+    let encodes = program == b"base64" && !command.iter().any(|byte| b"dD".contains(byte));
+    encodes
+        || !is_among("grep rg sed awk jq", program)
+            && READERS
+                .iter()
+                .any(|word| memmem::find(command, word.as_bytes()).is_some())
 }
 
 /// What `echo` or `printf` is given.
@@ -198,6 +205,13 @@ fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secret
         for argument in rest.filter(|word| !part(text, word).starts_with(b"-")) {
             hide(text, argument.clone(), secrets);
         }
+    }
+    if is_among(TAKE_FIRST, name)
+        && let Some(first) = arguments
+            .iter()
+            .find(|word| !part(text, word).starts_with(b"-"))
+    {
+        hide(text, first.clone(), secrets);
     }
     if is_among(SET_SECRETS, name) {
         for argument in arguments

@@ -58,10 +58,10 @@ pub(super) fn naming(name: &[u8]) -> Naming {
     if is_among(AMBIGUOUS_NAMES, name.as_bytes()) {
         Naming::Ambiguous
     } else if is_among(SECRET_NAMES, name.as_bytes())
-        || is_among(
-            "pw mnemonic authkey secretkey privatekey storepass keypass",
-            ending,
-        )
+        || is_among("bearer mnemonic authkey secretkey privatekey", ending)
+        || ["pass", "pw", "pwd"].iter().any(|short| {
+            name.ends_with(short) && !is_among("bypass compass askpass oldpwd", ending)
+        })
         || (is_secret_variable(name) && !is_among(ABOUT_A_SECRET, ending))
     {
         Naming::Secret
@@ -78,6 +78,8 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
         let spelled = part(text, &name);
         let naming = match joint {
             Joint::Space => spaced_naming(text, &name, at),
+            // The user of a URL, whose password its shape gives away.
+            _ if part(text, &(0..name.start)).ends_with(b"://") => continue,
             _ => naming(spelled),
         };
         if naming == Naming::Plain && (joint == Joint::Space || !holds_value_of_secret(text, &name))
@@ -100,6 +102,8 @@ enum Joint {
     Loose,
     /// `--name value`
     Flag,
+    /// `<name>value`
+    Tag,
     /// `Bearer value`
     Space,
 }
@@ -123,6 +127,12 @@ fn joint_after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> {
     match from(text, sign) {
         [b':', b':', ..] | [b':', b'/', b'/', ..] | [] => None,
         [b'=', b'=' | b'>', ..] | [b':', b'=', ..] => Some((Joint::Loose, past(2))),
+        [b'%', b'3', b'D' | b'd', ..] => Some((Joint::Tight, sign + 3)),
+        [b'>', ..] if part(text, &(0..name.start)).ends_with(b"<") => Some((Joint::Tag, sign + 1)),
+        // The arguments of a call that sets a variable.
+        [b',', ..] if !is_flag && closed > name.end && part(text, name).contains(&b'_') => {
+            Some((Joint::Loose, past(1)))
+        }
         // A default in `${NAME:-value}`.
         [b':', b'-', ..] if sign == name.end => Some((Joint::Tight, sign + 2)),
         [b'=', ..] if sign == closed => Some((Joint::Tight, sign + 1)),
@@ -191,6 +201,7 @@ fn value_at(text: &[u8], name: &Range<usize>, joint: Joint, at: usize) -> Range<
     let opening = skip(text, at, |byte| byte == b'\\');
     let opening = opening + usize::from(from(text, at).starts_with(b"$'"));
     match (text.get(opening).copied(), enclosing) {
+        _ if joint == Joint::Tag => at..skip(text, at, |byte| byte != b'<'),
         (Some(quote), _) if is_quote(quote) && Some(quote) == enclosing && opening == at => at..at,
         (Some(quote), _) if is_quote(quote) => {
             let escapes = if text.get(at) == Some(&b'\\') {
@@ -297,6 +308,7 @@ fn is_secret(
         && !bytes.iter().any(|byte| b" ./".contains(byte));
     !is_harmless
         && match (naming, joint) {
+            (Naming::Ambiguous, Joint::Tight) if spelled == b"KEY" => true,
             (Naming::Ambiguous, _) if is_among("key code", normal(spelled).as_bytes()) => {
                 in_query || is_long
             }

@@ -109,18 +109,22 @@ fn is_random(bytes: &[u8]) -> bool {
 /// The `user:password` or token before the `@` at `at`, in a URL or a connection string.
 fn credentials_before(text: &[u8], at: usize) -> Option<std::ops::Range<usize>> {
     let before = text.get(..at)?;
-    let word = before
-        .iter()
-        .rposition(|byte| !in_url(*byte))
-        .map_or(0, |gap| gap + 1);
+    let after_last = |marks: &[u8]| {
+        before
+            .iter()
+            .rposition(|byte| marks.contains(byte))
+            .map_or(0, |mark| mark + 1)
+    };
+    let word = after_last(b" \t\n");
     let scheme = memmem::rfind(from(before, word), b"://");
     let start = match scheme {
         Some(scheme) => word + scheme + 3,
-        None => before
-            .iter()
-            .skip(word)
-            .position(|byte| *byte == b'=')
-            .map_or(word, |sign| word + sign + 1),
+        None => {
+            let word = after_last(b" \t\n\"'`");
+            let colon = skip(before, word, |byte| byte != b':');
+            let sign = memchr::memrchr(b'=', part(before, &(word..colon)));
+            sign.map_or(word, |sign| word + sign + 1)
+        }
     };
     let mut halves = from(before, start).splitn(2, |byte| *byte == b':');
     let (user, password) = (halves.next()?, halves.next());

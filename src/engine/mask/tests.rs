@@ -86,6 +86,19 @@ python -c "os.environ['API_KEY'] = 'SECRET'"
 node -e "connect({apiKey: 'SECRET'})"
 echo '-----BEGIN OPENSSH PRIVATE KEY-----⏎SECRET⏎-----END OPENSSH PRIVATE KEY-----'
 echo '-----BEGIN PRIVATE KEY-----\nSECRET
+export DBPASS=SECRET
+ROOTPW=SECRET KEY=SECRET make
+curl --oauth2-bearer SECRET https://a.test
+curl -d 'a=1%26password%3DSECRET' https://a.test
+curl "https://ana:it'SECRET@a.test"
+twine upload -u __token__ -p SECRET dist/*
+dotnet nuget push a.nupkg -k SECRET
+snyk auth SECRET
+sqlplus -s ana/SECRET@db
+ConvertTo-SecureString "SECRET" -AsPlainText
+echo -n ana:SECRET | base64 -w0
+python -c 'os.environ.setdefault("API_KEY", "SECRET")'
+echo '<password>a SECRET</password>' > settings.xml
 mcp__a__b {"headers":{"Authorization":"Bearer SECRET"}}
 mcp__a__b {"name":"STRIPE_KEY","value":"SECRET"}
 mcp__a__b {"element":"Password field","text":"SECRET"}
@@ -102,6 +115,8 @@ git push -u origin feature/JIRA-1234-addOAuth2Login
 mkdir -p src/auth && cp -p a b
 docker run -p 8080:80 -u 1000:1000 app:1.2@sha256:abcdef
 mysql -p app
+CACHE_BYPASS=1 make
+echo bHM= | base64 -d | sh
 npm i @types/node@20 alias@npm:left-pad@1
 curl -s http://localhost:4873/@scope/name
 curl -H "Authorization: Bearer $TOKEN" https://a.test
@@ -179,7 +194,7 @@ fn what_follows_a_secret_still_shows() {
             "curl -H 'Authorization: ***' a.test",
         ),
         (
-            "git push https://a:b@a.test/r main",
+            "git push https://x-access-token:b@a.test/r main",
             "git push https://***@a.test/r main",
         ),
         (
