@@ -31,14 +31,14 @@ fn an_unsigned_grant_counts_only_without_signers() {
     project.shell(PUSH).now().asks();
     assert_caught(&project, "not signed");
     assert_eq!(project.json(&["log", "search"])["decision"], "pending");
+    project.ok(&["grant", &id, "--key", &key]);
+    project.shell(PUSH).now().allows();
     assert!(
         project
             .ok(&["show", &id])
             .stdout
             .contains("no valid signature")
     );
-    project.ok(&["grant", &id, "--key", &key]);
-    project.shell(PUSH).now().allows();
 }
 
 #[test]
