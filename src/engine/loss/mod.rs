@@ -103,7 +103,7 @@ pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe)
     }
     losses.extend(deleted.map(|paths| Loss::Files(count(paths, probe))));
     losses.extend(is_vague.then_some(Loss::Unknown(
-        "it deletes paths that are known only when it runs",
+        "some of what it deletes cannot be listed in advance",
     )));
     losses
 }
@@ -111,18 +111,39 @@ pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe)
 fn paths(target: &Target, probe: Probe) -> Option<Vec<PathBuf>> {
     match target {
         Target::Path(path) => Some(vec![path.into()]),
-        Target::Glob(pattern) => {
-            let as_a_shell = glob::MatchOptions {
-                require_literal_leading_dot: true,
-                ..glob::MatchOptions::new()
-            };
-            let found = glob::glob_with(pattern, as_a_shell).ok()?.flatten();
-            found
-                .map(|path| (!(probe.out_of_time)()).then_some(path))
-                .collect()
-        }
+        Target::Glob(pattern) => expand(pattern, probe),
         _ => None,
     }
+}
+
+/// Walks the folders itself, since `glob` cannot be stopped between two matches.
+fn expand(pattern: &str, probe: Probe) -> Option<Vec<PathBuf>> {
+    let as_a_shell = glob::MatchOptions {
+        require_literal_separator: true,
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    let is_literal = |path: &Path| !path.to_string_lossy().contains(['*', '?', '[']);
+    let mut bases = Path::new(pattern).ancestors().enumerate();
+    let (depth, base) = bases.find(|(_, base)| is_literal(base))?;
+    let depth = (!pattern.contains("**")).then_some(depth);
+    let matcher = glob::Pattern::new(pattern.trim_end_matches('/')).ok()?;
+    let mut walk = ignore::WalkBuilder::new(base);
+    walk.standard_filters(false)
+        .max_depth(depth)
+        .follow_links(depth.is_some());
+    let mut found = Vec::new();
+    for path in walk.build().flatten().map(ignore::DirEntry::into_path) {
+        if (probe.out_of_time)() {
+            return None;
+        }
+        if matcher.matches_path_with(&path, as_a_shell)
+            && (!pattern.ends_with('/') || path.is_dir())
+        {
+            found.push(path);
+        }
+    }
+    Some(found)
 }
 
 /// The top of the checkout that `path` is in.

@@ -169,6 +169,17 @@ fn a_glob_is_expanded_and_what_is_unknown_says_so() {
 }
 
 #[test]
+fn a_glob_that_matches_nothing_still_stops_in_time() {
+    let it = Checkout::new();
+    let glob = || Some(Target::Glob(format!("{}/**/absent", it.top.display())));
+    assert_eq!(lost(delete(), "rm", glob()), Loss::Files(Files::default()));
+    assert!(matches!(
+        lost_within(delete(), "rm", glob(), &|| true),
+        Loss::Unknown(_)
+    ));
+}
+
+#[test]
 fn a_reset_loses_edits_and_a_clean_untracked_files() {
     let it = Checkout::new();
     let only = |name| vec![it.top.join(name)];
