@@ -5,9 +5,10 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 
 use super::words::clock;
-use super::{padded, rule};
+use super::{padded, rule, take_top};
 use crate::engine::actor::id_of;
 use crate::engine::words::counted;
+use crate::tui::doc::{Doc, Lead};
 use crate::tui::model::{Model, Tab};
 use crate::tui::text::{Text, text};
 use crate::tui::theme::{ACCENT, BAD, CAUTION, FAINT, GOOD, PLAIN, SELECTED};
@@ -102,16 +103,20 @@ pub fn banners(model: &Model, most: usize) -> Vec<Text> {
         }
     }
     banners.sort_by_key(|(rank, _)| *rank);
-    let caption = model
-        .caption
-        .iter()
-        .map(|words| text("Demo  ", ACCENT.bold()).and(words, ACCENT));
-    banners
-        .into_iter()
-        .map(|(_, banner)| banner)
-        .chain(caption)
-        .take(most)
-        .collect()
+    let first = banners.into_iter().take(most);
+    first.map(|(_, banner)| banner).collect()
+}
+
+/// Draws what narrates a demonstration, on a few rows that it takes from `area`.
+pub fn caption(model: &Model, buffer: &mut Buffer, area: &mut Rect) {
+    let Some(words) = &model.caption else { return };
+    let mut doc = Doc::default();
+    doc.line(
+        Lead::None,
+        &text("Demo  ", ACCENT.bold()).and(words, ACCENT),
+    );
+    let rows = u16::try_from(doc.height(padded(*area).width)).unwrap_or(u16::MAX);
+    doc.draw(0, buffer, padded(take_top(area, rows.min(area.height / 6))));
 }
 
 /// A rule with a title on its left, and on its right an aside if that fits.

@@ -49,6 +49,7 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
         let row = padded(take_top(&mut area, 1));
         banner.clipped(row.width.into()).draw(buffer, row);
     }
+    chrome::caption(model, buffer, &mut area);
     let notice = footer::notice(model, buffer, &mut area);
     let lower_rule = take_bottom(&mut area, 1);
     rule(buffer, lower_rule);
