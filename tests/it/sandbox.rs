@@ -289,7 +289,7 @@ fn writes_to_caches_do_not_last() {
     let ran = project.inside("f=~/.cargo/registry/src/build.rs; cat $f; echo changed > $f");
     assert_eq!(ran.stdout, "sound");
     assert_eq!(project.read(source), "sound");
-    let script = "mkdir -p ${XDG_CACHE_HOME:-~/.cache}/tool";
+    let script = "mkdir -p ${XDG_CACHE_HOME:-~/.cache}/tool ${npm_config_cache:-~/.npm}/tool";
     project.inside(script).exits(0);
     fs::create_dir(project.home.join(".cache")).unwrap();
     project.inside(script).exits(0);

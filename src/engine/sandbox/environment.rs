@@ -10,6 +10,9 @@ use crate::engine::classify::is_secret_variable;
 /// They lead to agents and desktop services, which cannot be reached from inside.
 const SERVICES: &str = "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO DBUS_SESSION_BUS_ADDRESS DOCKER_HOST DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR TMUX STY";
 
+/// Caches that tools fail without: the variable that moves each, and its place in the home folder.
+const CACHES: [(&str, &str); 2] = [("XDG_CACHE_HOME", ".cache"), ("npm_config_cache", ".npm")];
+
 /// A later value overrides an earlier one. `overlays` says whether caches can be written.
 pub fn inside(job: &Job, mounts: &Mounts, overlays: bool) -> Vec<(OsString, OsString)> {
     let draw_key = job
@@ -29,10 +32,12 @@ pub fn inside(job: &Job, mounts: &Mounts, overlays: bool) -> Vec<(OsString, OsSt
     if job.variable("TMPDIR").is_some_and(|it| !takes_writes(it)) {
         kept.push(("TMPDIR".into(), "/tmp".into()));
     }
-    let cache = job.variable("XDG_CACHE_HOME").map(Path::to_owned);
-    let cache = cache.or_else(|| Some(job.home?.join(".cache")));
-    if !cache.is_some_and(|cache| takes_writes(&cache)) {
-        kept.push(("XDG_CACHE_HOME".into(), "/tmp/.cache".into()));
+    for (variable, usual) in CACHES {
+        let cache = job.variable(variable).map(Path::to_owned);
+        let cache = cache.or_else(|| Some(job.home?.join(usual)));
+        if !cache.is_some_and(|cache| takes_writes(&cache)) {
+            kept.push((variable.into(), Path::new("/tmp").join(usual).into()));
+        }
     }
     kept
 }
