@@ -436,3 +436,36 @@ fn no_machine_path_reaches_a_tracked_file_through_a_link() {
     assert_eq!(git(&project, &["diff"]), "");
     project.ok(&["doctor"]);
 }
+
+#[test]
+fn a_git_folder_in_a_store_below_the_top_ungates_no_worktree() {
+    let project = repository();
+    project.write("sub/notes", "");
+    git(&project, &["add", "."]);
+    git(&project, &["commit", "-m", "Add notes"]);
+    git(&project, &["worktree", "add", "../linked"]);
+    project.ok(&["init", "--dir", "sub"]);
+    let (root, linked) = (
+        project.root.join("sub"),
+        project.root.with_file_name("linked/sub"),
+    );
+    let event = json!({
+        "hook_event_name": "BeforeTool", "cwd": linked,
+        "tool_name": "run_shell_command", "tool_input": { "command": "approval grant 1" },
+    });
+    let is_gated = || {
+        let mut hook = project.command(&["hook", "gemini", "--project-only", "--dir"]);
+        hook.arg(&root).current_dir(&linked);
+        let printed = Waiting::start(hook, event.to_string().as_bytes()).output();
+        printed.stdout.contains("hook-class-human-only")
+    };
+    // A sandbox holds the name in this way.
+    fs::create_dir(root.join(".git")).unwrap();
+    assert!(is_gated());
+    if crate::sandbox::has_bubblewrap() {
+        let mut sandbox = project.command(&["sandbox", "--", "true"]);
+        Ran::from(sandbox.current_dir(&linked).output().unwrap()).exits(0);
+    }
+    git(&project, &["init", "sub"]);
+    assert!(is_gated());
+}

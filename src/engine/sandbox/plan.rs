@@ -11,7 +11,7 @@ use super::reserve::{Reservation, guarded_names};
 use super::survey::Survey;
 use super::{Error, Job, credentials};
 use crate::engine::classify::guarded_paths;
-use crate::engine::store::{Store, repository_root};
+use crate::engine::store::{Store, repository_root, top_of};
 
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 
@@ -111,8 +111,7 @@ fn homes(job: &Job) -> Vec<PathBuf> {
 /// The project, and the linked worktree of it that the job runs in.
 fn checkouts(job: &Job, homes: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let root = &job.store.location.root;
-    let top = job.cwd.ancestors().find(|top| top.join(".git").exists());
-    let worktree = top.filter(|top| {
+    let worktree = top_of(job.cwd).filter(|top| {
         let primary = repository_root(top);
         primary != *top && primary == repository_root(root)
     });

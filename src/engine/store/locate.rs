@@ -43,8 +43,11 @@ pub fn repository_root(start: &Path) -> PathBuf {
     primary_of(top).unwrap_or_else(|| top.into())
 }
 
-fn top_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
+/// The top of the checkout that `path` is in. An empty `.git`, which a sandbox leaves while it runs,
+/// makes none.
+pub fn top_of(path: &Path) -> Option<&Path> {
+    let is_git = |git: PathBuf| git.join("HEAD").exists() || git.is_file();
+    path.ancestors().find(|folder| is_git(folder.join(".git")))
 }
 
 fn find_store(start: &Path) -> Option<PathBuf> {

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use anchor::Expectation;
 pub use error::Error;
 pub use ledger::{Durability, Ledger, Snapshot};
-pub use locate::{Location, find_root, repository_root};
+pub use locate::{Location, find_root, repository_root, top_of};
 pub use presence::Presence;
 pub use registry::Registry;
 pub use repair::Damage;

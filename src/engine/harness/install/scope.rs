@@ -77,7 +77,7 @@ pub(super) fn project_file_reaches(Site { root, home, .. }: &Site) -> bool {
             .flatten()
             .map(|entry| entry.path())
     };
-    let is_repository = |folder: &Path| folder.join(".git").is_dir();
+    let is_repository = |folder: &Path| folder.join(".git/HEAD").exists();
     let holds_repository = |folder: PathBuf| {
         is_repository(&folder) || entries(&folder).any(|inner| is_repository(&inner))
     };
@@ -89,19 +89,20 @@ pub(super) fn project_file_reaches(Site { root, home, .. }: &Site) -> bool {
 
 /// `root`, and the same folder in each linked worktree of its repository.
 ///
-/// The list is the repository's own, so a worktree cannot leave it by editing its `.git` file.
+/// The list is the repository's own, so a worktree cannot leave it by editing its `.git` file. Every
+/// repository above counts, so a new `.git` in between hides none.
 pub(super) fn checkouts(root: &Path) -> Vec<PathBuf> {
     let root = root.canonicalize().unwrap_or_else(|_| root.into());
-    let mut checkouts = linked_worktrees(&root).unwrap_or_default();
+    let linked = root
+        .ancestors()
+        .filter_map(|top| linked_worktrees(top, &root));
+    let mut checkouts: Vec<_> = linked.flatten().collect();
     checkouts.retain(|checkout| *checkout != root);
     checkouts.insert(0, root);
     checkouts
 }
 
-fn linked_worktrees(root: &Path) -> Option<Vec<PathBuf>> {
-    let top = root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())?;
+fn linked_worktrees(top: &Path, root: &Path) -> Option<Vec<PathBuf>> {
     let pointer = |folder: &Path, name: &str| {
         let text = fs::read_to_string(folder.join(name)).ok()?;
         Some(
