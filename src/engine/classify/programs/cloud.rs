@@ -10,8 +10,11 @@ const READING: &str = "list list-* ls get get-* describe describe-* show show-* 
     filter-* batch-get-* validate validate-* wait read exists check diff top du stat cat";
 const DESTROYING: &str = "delete delete-* *-delete rm rb remove remove-* destroy *:destroy purge purge-* terminate* drop reset *:reset wipe flush*";
 const CHANGING: &str = "create create-* update update-* set set-* put put-* add add-* deploy apply run-* start start-* stop stop-* restart reboot* scale resize patch cp mv sync \
-    invoke execute* exec ssh scp login logout import restore rollback attach* detach* enable disable submit publish push up down call send* modify-*";
-const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* *-keys auth decrypt get-parameter* env config:get variables connection-string*";
+    invoke execute* exec ssh scp login logout import restore rollback attach* detach* enable disable submit publish push up down call send* modify-* \
+    run console shell upload* copy* move* rename cancel* kill pause resume suspend halt migrate promote failover rotate* reload reconcile rollout abort unset clear prune cleanup upgrade \
+    install uninstall grant revoke trigger provision";
+const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* *-keys auth decrypt get-parameter* env config:get variables *connection-string* env:* \
+    appsettings kubeconfig *publishing-profiles configure";
 const STORES: &str = "s3 s3api rds dynamodb sql storage firestore spanner bigtable redis cosmosdb postgres mysql db database databases volume volumes disks d1 r2 kv pg:*";
 
 impl Judge<'_> {
@@ -23,7 +26,8 @@ impl Judge<'_> {
             .map(|word| word.to_lowercase())
             .collect();
         let is = |list: &str, word: &str| {
-            listed(list, word)
+            // Cloud Run is a service.
+            listed(list, word) && !(word == "run" && args.rule == "gcloud")
                 || word
                     .rsplit_once(':')
                     .is_some_and(|(_, verb)| listed(list, verb))
@@ -38,7 +42,10 @@ impl Judge<'_> {
             .iter()
             .take(5)
             .position(|word| is(DESTROYING, word) || is(CHANGING, word));
-        let at = changing.or_else(|| words.iter().take(5).rposition(|word| is_verb(&word)));
+        let at = match words.as_slice() {
+            [service, _, ..] if args.rule == "aws" && listed("logs configure", service) => Some(1),
+            _ => changing.or_else(|| words.iter().take(5).rposition(|word| is_verb(&word))),
+        };
         let named = words
             .get(..at.map_or(words.len().min(2), |at| at + 1))
             .unwrap_or_default();
@@ -49,6 +56,9 @@ impl Judge<'_> {
             .join(" ");
         let has = |list: &str| named.iter().any(|word| listed(list, word));
         let verb = at.and_then(|at| words.get(at)).map_or("", String::as_str);
+        // Most clients list secrets by name. Azure's lists, but for a vault's, hold the values.
+        let names_only = has("list list-* status whoami") && (args.rule != "az" || has("keyvault"));
+        let shows_logins = listed("rclone mc", &args.rule) && has("config alias");
         let class = match verb {
             _ if named.iter().any(|word| !value::is_exact(word)) => Class::EXEC_OPAQUE,
             _ if is(DESTROYING, verb)
@@ -57,7 +67,7 @@ impl Judge<'_> {
                 Class::DATA_DELETE
             }
             "deploy" | "publish" | "up" => Class::RELEASE_PUBLISH,
-            _ if has("login logout") || (has(SECRETS) && !has("list list-* status whoami")) => {
+            _ if has("login logout") || shows_logins || (has(SECRETS) && !names_only) => {
                 Class::CREDENTIAL
             }
             "query" if args.rule == "bq" => {

@@ -24,7 +24,7 @@ impl Judge<'_> {
             .values("-f")
             .map(|file| Stream::File(value::join(cwd, file)))
             .collect();
-        if !(args.has("-c -f -l") || is_local && args.operands.len() > 1) {
+        if !(args.has("-c --execute -f -l") || is_local && args.operands.len() > 1) {
             sources.push(run.input.clone());
         }
         for source in sources {

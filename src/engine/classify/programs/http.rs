@@ -82,10 +82,10 @@ impl Judge<'_> {
         self.find_at(Class::NETWORK_CALL, why, host.map(Target::Host));
     }
 
-    /// What curl and wget share: `-X` is the method, `-d` a body, `-T` a file to send, and `-H` goes with a GET.
+    /// What curl and wget share: a method, a body, a file to send, and headers, which also go with a GET.
     fn request(&mut self, run: &Run<'_>, urls: &[&str]) {
         let (args, cwd) = (run.args, &run.state.cwd);
-        let bodies = || args.values("-d -H");
+        let bodies = || args.values("--data --post-data --header");
         let files: Vec<&str> = bodies()
             .filter_map(|body| {
                 body.split_once(['@', '<']).filter(|(name, _)| {
@@ -97,7 +97,7 @@ impl Judge<'_> {
         for file in files
             .iter()
             .copied()
-            .chain(args.values("-T"))
+            .chain(args.values("--upload-file --post-file"))
             .filter(|file| *file != "-")
         {
             self.access(
@@ -106,17 +106,19 @@ impl Judge<'_> {
                 Access::Read,
             );
         }
-        if args.values("-X").any(|method| !only_reads(method))
-            || args.has("-T")
-            || (args.has("-d") && !args.has("-G"))
+        if args.values("--request --method").any(|method| !only_reads(method))
+            || args.has("--upload-file --post-file --post-data")
+            || (args.has("--data") && !args.has("-G"))
+            || args.unlisted.iter().any(|flag| listed("--expand-* --no-get", flag))
         {
             self.send("sends data to a server", urls);
         } else if !files.is_empty()
+            || urls.iter().any(|url| url.starts_with('@'))
             || bodies()
                 .chain(args.unlisted.iter().map(String::as_str))
                 .any(value::is_unknown)
             || args
-                .values("-H")
+                .values("--header")
                 .any(|header| header.to_lowercase().contains("method-override"))
         {
             self.send("sends local data with a GET", urls);

@@ -9,6 +9,7 @@ mod find;
 mod gate;
 mod git;
 mod http;
+mod machine;
 mod packages;
 mod printers;
 mod scripts;
@@ -283,7 +284,7 @@ impl Judge<'_> {
                     judge.shell_string(&value::unglobbed(text), state, &Stream::Unknown)
                 })
             }
-            Role::Task => self.task(text, run.state),
+            Role::Task => self.task(text, run),
             Role::Url => self.fetch(cwd, text),
             Role::Sql => self.sql(text, cwd),
             Role::Text
@@ -347,6 +348,10 @@ impl Judge<'_> {
             "perl" => self.perl(run),
             "script" => self.interpreter(run),
             "subtask" => self.subtask(run),
+            "mix-do" => self.mix_do(run),
+            "msbuild" => self.msbuild(run),
+            "sysctl" => self.sysctl(run),
+            "nvidia-smi" => self.nvidia_smi(run),
             "workspace" => self.workspace(run),
             "java" => self.java(run),
             "go-run" => self.go_run(run),

@@ -14,6 +14,10 @@ impl Judge<'_> {
         let Some((package, arguments)) = argv.split_first() else {
             return Stream::Nothing;
         };
+        // Bundler, Yarn and Bun hand such a word to a shell.
+        if package.contains(char::is_whitespace) {
+            return self.shell_string(&argv.join(" "), run.state.clone(), run.input).1;
+        }
         let name = value::file_name(package)
             .split('@')
             .find(|name| !name.is_empty())
@@ -116,7 +120,7 @@ impl Judge<'_> {
         {
             return self.program(argv, run.state, run.input);
         } else {
-            self.task(name, run.state);
+            self.task(name, run);
             arguments
                 .iter()
                 .for_each(|argument| self.loose(&run.state.cwd, argument));

@@ -6,17 +6,28 @@ use crate::engine::classify::judge::Judge;
 use crate::engine::classify::shell::State;
 use crate::engine::classify::value::{self, listed};
 
-const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive";
+const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive jib";
 const DESTROYING: &str = "destroy nuke wipe teardown decommission provision obliterate";
-const DATABASES: &str = "db database databases schema table tables data ecto migrate migration migrations prisma users bucket redis";
+const DATABASES: &str = "databases schema table tables data prisma users bucket redis queue volumes";
 const DROPPING: &str =
     "drop reset flush truncate purge fresh refresh rollback down delete clear recreate restore";
+/// These drop data only in a migration tool: `flyway:clean` does, and `clean_data.py` does not.
+const UNDOING: &str = "clean load replant redo undo revert downgrade prune";
+const MIGRATING: &str = "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
 const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt format bench";
 const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
 const LIVE: &str = "prod production staging live";
 
+/// Tasks of well-known plugins whose words do not say what they do.
+const PLUGIN_TASKS: [(&str, Class); 4] = [
+    ("db:setup", Class::DATA_DELETE),
+    ("scm:checkin scm:tag nexus-staging:*", Class::RELEASE_PUBLISH),
+    ("dependency:get dependency:copy archetype:generate", Class::DEPS_ADD),
+    ("versions:use-* versions:update-* useLatestVersions", Class::DEPS_UPGRADE),
+];
+
 impl Judge<'_> {
-    pub(super) fn task(&mut self, name: &str, state: &State) {
+    pub(super) fn task(&mut self, name: &str, run: &Run<'_>) {
         if value::is_unknown(name) && !name.contains('=') {
             return self.opaque("runs a task that is not known in advance");
         }
@@ -25,11 +36,24 @@ impl Judge<'_> {
             return;
         }
         if listed("install uninstall install-strip altinstall", name)
-            && listed("make* gmake* ninja* cmake*", &self.rule)
+            && listed("make* gmake* ninja* cmake* meson*", &self.rule)
         {
             return self.find(Class::WRITE_OUT_OF_SCOPE, "installs outside the project");
         }
-        self.task_words(name, &words(name), state);
+        // Maven's `exec:exec` runs whatever a property names.
+        if listed("exec:exec *:exec-maven-plugin:*exec groovy:*", name) {
+            return self.opaque("runs a program that a property names");
+        }
+        if let Some((_, class)) = PLUGIN_TASKS.iter().find(|(names, _)| listed(names, name)) {
+            return self.find(class.clone(), named_like_more(name));
+        }
+        if is_shortened(&run.args.rule, &words(name)) {
+            return self.opaque("runs a task by a short name that may stand for more than a build");
+        }
+        // sbt and tox take several tasks in one word.
+        for name in name.split([';', ',']).map(str::trim) {
+            self.task_words(name, &words(name), is_live(run.raw, run.state));
+        }
     }
 
     /// Judges a script by its name and its first argument.
@@ -38,31 +62,29 @@ impl Judge<'_> {
         let mut words = words(&name);
         // A program's `push` or `upload` subcommand is as often a local one.
         words.retain(|word| !listed("push", word) || file.to_lowercase().contains("push"));
-        self.task_words(name.trim_end(), &words, state);
+        self.task_words(name.trim_end(), &words, is_live(&[], state));
     }
 
-    fn task_words(&mut self, name: &str, words: &[String], state: &State) {
+    fn task_words(&mut self, name: &str, words: &[String], is_live: bool) {
         let has = |list: &str| words.iter().any(|word| listed(list, word));
         let starts =
             |list: &str| words.first().is_some_and(|word| listed(list, word)) && !has("and then");
-        let is_test_file = has("test spec") && name.contains('.');
-        if starts(CHECKING) || is_test_file || (has("dry") && has("run")) {
+        let is_test_file = has("test spec") && name.contains('.') && !has("sh");
+        if starts(CHECKING) || is_test_file || (has("dry") && has("run") && !has("no")) {
             return;
         }
         let is_profile = |word: &str| {
             word == "release" && (has(BUILDING) || has("notes test lint")) && !has("and then")
         };
         let is_hook = |word: &str| word == "push" && has("pre");
-        let is_live = has(LIVE)
-            || state
-                .variables
-                .iter()
-                .any(|(name, elements)| name.contains("ENV") && listed(LIVE, &elements.concat()));
-        let class = if has(DATABASES) && has(DROPPING) || has("dropdb resetdb flushdb") {
+        let is_live = is_live || has(LIVE);
+        // These only build, though `jib` alone pushes an image.
+        let is_image = |word: &str| word == "jib" && has("docker tar");
+        let class = if has(DROPPING) && (has(DATABASES) || has(MIGRATING)) || has(UNDOING) && has(MIGRATING) || has("dropdb resetdb flushdb") {
             Class::DATA_DELETE
         } else if words
             .iter()
-            .any(|word| listed(SHIPPING, word) && !is_profile(word) && !is_hook(word))
+            .any(|word| listed(SHIPPING, word) && !is_profile(word) && !is_hook(word) && !is_image(word))
         {
             Class::RELEASE_PUBLISH
         } else if has(DESTROYING)
@@ -77,13 +99,7 @@ impl Judge<'_> {
         if !rule.ends_with(name) && !name.starts_with(&rule) {
             self.rule = format!("{rule} {name}");
         }
-        self.find(
-            class,
-            format!(
-                "`{}` is named like more than a local build",
-                value::shown(name)
-            ),
-        );
+        self.find(class, named_like_more(name));
         self.rule = rule;
     }
 
@@ -127,17 +143,77 @@ impl Judge<'_> {
     pub(super) fn subtask(&mut self, run: &Run<'_>) {
         let name = run.args.operands.join(" ");
         let mut words = words(&name);
+        let drops = |word: &String| listed("zero force push stamp repair", word) || listed(DROPPING, word) || listed(UNDOING, word);
+        let creates = words
+            .iter()
+            .take(3)
+            .take_while(|word| !drops(word))
+            .any(|word| listed("revision create add new make generate", word));
+        let changes_in_place = listed("schema-apply* schema-sync* database-update-0* query* execute-sql*", &words.join("-"));
         if listed("wasm-pack maturin trunk", &run.args.rule) {
             words.truncate(1);
-        } else if words.iter().any(|word| {
-            listed("downgrade revert undo redo zero clean force push", word)
-                || listed(DROPPING, word)
-        }) {
+        } else if creates && !is_live(run.raw, run.state) {
+            // What follows only names the new migration.
+            return;
+        } else if changes_in_place || words.iter().any(drops) {
             return self.find(Class::DATA_DELETE, "drops or rolls back a database");
         } else {
             words.push("migrate".into());
         }
-        self.task_words(&name, &words, run.state);
+        self.task_words(&name, &words, is_live(run.raw, run.state));
+    }
+
+    /// `mix do a, b + c` is mix once for each task.
+    pub(super) fn mix_do(&mut self, run: &mut Run<'_>) {
+        let tasks = run.args.operands.split_inclusive(|word| word == "+" || word.ends_with(','));
+        for task in tasks {
+            let words = task.iter().map(|word| word.trim_end_matches(','));
+            let argv: Vec<String> = ["mix"].into_iter().chain(words).map(str::to_owned).collect();
+            self.program(&argv, run.state, run.input);
+        }
+    }
+
+    /// MSBuild sends its output to a server when a target or a property says so.
+    pub(super) fn msbuild(&mut self, run: &Run<'_>) {
+        const SENDING: &str = "*publishprofile=* *deployonbuild=true* *containerregistry=* *webpublishmethod=*";
+        for word in run.raw {
+            match word.trim_start_matches(['-', '/']).split_once(':') {
+                _ if listed(SENDING, &word.to_lowercase()) => {
+                    self.find(Class::RELEASE_PUBLISH, "may publish to a server")
+                }
+                Some(("t" | "target", targets)) => self.task(targets, run),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn named_like_more(name: &str) -> String {
+    format!("`{}` is named like more than a local build", value::shown(name))
+}
+
+/// Whether an argument or a variable points at a system that is in use.
+fn is_live(arguments: &[String], state: &State) -> bool {
+    let variables = state
+        .variables
+        .iter()
+        .filter(|(name, _)| listed("*ENV* *STAGE* *URL *HOST *SETTINGS*", name))
+        .flat_map(|(_, elements)| elements.iter());
+    arguments
+        .iter()
+        .chain(variables)
+        .any(|text| words(text).iter().any(|word| listed(LIVE, word)))
+}
+
+/// Gradle reads `pTS` as `publishToSonatype`, and Artisan `migrate:fr` as `migrate:fresh`.
+fn is_shortened(program: &str, words: &[String]) -> bool {
+    let shortens = |word: &String, list: &str| {
+        list.split(' ').any(|whole| whole != word && whole.starts_with(word.as_str()))
+    };
+    match words {
+        [first, ..] if listed("gradle gradlew", program) => shortens(first, "publish upload release"),
+        [_, .., last] if program == "artisan" => shortens(last, "fresh refresh reset rollback wipe flush"),
+        _ => false,
     }
 }
 

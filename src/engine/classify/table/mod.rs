@@ -9,6 +9,7 @@
 //! | `+class` | The class when there are operands |
 //! | `@name` | Code that judges what a row cannot say |
 //! | `like=program` | It also has that program's flags |
+//! | `help=-a,-b` | Given alone, these only print, as `--help` does |
 //! | `long` | A flag with one dash is one word, not a bundle of letters |
 //! | `own` | Its flags do not hold for its subcommands |
 //! | `filter` | It prints some of the lines that it reads |
@@ -316,7 +317,7 @@ mod tests {
                 .attributes()
                 .take_while(|attribute| !attribute.starts_with('-'))
             {
-                let known = value::listed("long own filter token @*", attribute)
+                let known = value::listed("long own filter token @* help=-*", attribute)
                     || attribute.strip_prefix('+').is_some_and(is_class)
                     || attribute.strip_prefix("args=").is_some_and(are_roles)
                     || attribute

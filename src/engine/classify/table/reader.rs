@@ -25,6 +25,8 @@ pub struct Reading {
     /// The program's row, then each subcommand's.
     rows: Vec<Row>,
     row: Row,
+    /// Its one argument is among the row's `help=` flags.
+    only_informs: bool,
 }
 
 impl Reading {
@@ -38,6 +40,9 @@ impl Reading {
             ambiguous: false,
             rows: vec![row],
             row,
+            only_informs: matches!(arguments, [only] if row
+                .attribute("help=")
+                .is_some_and(|flags| flags.split(',').any(|flag| flag == only))),
         };
         let mut rest = arguments.iter();
         let (mut open_flag, mut options_ended) = (false, false);
@@ -188,7 +193,7 @@ impl Reading {
     fn abbreviated(&self, name: &str) -> Option<Spec> {
         let abbreviates = name.starts_with("--")
             && name.len() > 2
-            && (self.rows.first()?.is_basic() || value::listed("git* curl wget rsync", &self.rule));
+            && (self.rows.first()?.is_basic() || value::listed("git* curl wget rsync make gmake pip* psql mysql mariadb", &self.rule));
         let mut candidates = self
             .specs()
             .take_while(|_| abbreviates)
@@ -301,7 +306,7 @@ impl Reading {
     pub fn asks_for_help(&self) -> bool {
         let is_help =
             |flag: &String| flag == "--help" || (flag == "--version" && self.rows.len() == 1);
-        self.flags.is_empty()
+        self.only_informs || self.flags.is_empty()
             && self.operands.is_empty()
             && matches!(self.unlisted.as_slice(), [flag] if is_help(flag))
     }

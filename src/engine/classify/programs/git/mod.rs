@@ -398,7 +398,13 @@ impl Judge<'_> {
         );
         if let Some(source) = source {
             self.git_source(&cwd, source);
-            if !source.starts_with(['/', '.']) {
+            // To git, anything with no colon before its first slash is a path.
+            let is_path = args.rule == "git clone"
+                && source.split('/').next().is_some_and(|start| !start.contains(':') && !value::is_unknown(start));
+            if is_path {
+                self.access(&cwd, source, Access::Look);
+            } else {
+                self.find(Class::NETWORK_CALL, "clones from another machine");
                 self.make(&cwd, folder, Made::Foreign);
             }
         }
