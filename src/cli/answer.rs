@@ -167,7 +167,7 @@ fn print(
     };
     if common.json {
         print_json(
-            &json!({ "ok": true, "decision": decision, "state": state, "id": id, "action_key": action_key, "seq": seq, "standing": terms, "also_granted": also }),
+            &json!({ "ok": true, "decision": decision, "state": state, "id": id, "action_key": action_key, "seq": seq, "standing": terms, format!("also_{state}"): also }),
         )?;
         return SUCCESS;
     }
@@ -179,7 +179,7 @@ fn print(
         )?;
     }
     if !also.is_empty() {
-        say!("That also grants {}.", also.join(", "))?;
+        say!("That also {decision}s {}.", also.join(", "))?;
     }
     SUCCESS
 }

@@ -61,7 +61,7 @@ fn project_root(here: &Path) -> PathBuf {
     }
 }
 
-/// Writes the policy if there is none, registers the store, and attests a policy that is new to it.
+/// Writes the policy if there is none, registers the store, and attests the store's first policy.
 pub fn start(gate: &Gate, person: &Person, template: Template) -> Result<Started, Failure> {
     let location = &gate.store.location;
     fs::metadata(&location.root)
@@ -82,7 +82,8 @@ pub fn start(gate: &Gate, person: &Person, template: Template) -> Result<Started
         .policy()
         .map_err(|error| unloadable(gate, &error))?;
     gate.store.register()?;
-    let attested = gate.view()?.state.attestation.is_none();
+    // A repair leaves a changed policy unattested on purpose.
+    let attested = gate.view()?.state.epoch == 0;
     if attested {
         gate.attest(person, Some(policy.digest))?;
     }

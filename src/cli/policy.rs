@@ -150,6 +150,12 @@ fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
 fn attest(common: &Common, person: &PersonArgs) -> Done {
     let (person, gate) = (person.person()?, common.gate()?);
     let (head, sha256) = gate.attest(&person, None)?;
+    for (rule, nearest) in gate.store.policy().iter().flat_map(Policy::misspelt) {
+        note(format_args!(
+            "line {}: no call has the class `{}`, so that rule does nothing; did you mean `{nearest}`?",
+            rule.line, rule.pattern
+        ));
+    }
     let path = gate.store.location.policy.to_string_lossy();
     if common.json {
         print_json(&json!({ "ok": true, "seq": head.seq, "sha256": sha256, "path": path }))?;

@@ -10,6 +10,7 @@ use super::output::{counted, print_json, print_table};
 use super::{standing, window};
 use crate::engine::gate::{Gate, View};
 use crate::engine::state::Status;
+use crate::engine::time::{millis, rough};
 
 /// Show what waits, and whether the gate is healthy. Exits 1 if it is not
 #[derive(clap::Args)]
@@ -67,6 +68,13 @@ pub fn run(common: &Common) -> Done {
             ("Granted", format!("{granted} unspent, {standing}")),
             ("Window", window::describe(window, view.now)),
         ];
+        rows.extend(view.clock_behind.map(|behind| {
+            let fact = format!(
+                "{} BEHIND the log, so time stands still for questions and budgets, and no window or timed standing grant holds",
+                rough(behind)
+            );
+            ("Clock", fact)
+        }));
         rows.extend(floors.iter().map(|floor| {
             (
                 "Floor",
@@ -107,6 +115,7 @@ fn is_healthy(gate: &Gate, view: &View) -> bool {
     gate.store.is_registered()
         && view.attested().is_some()
         && view.torn.is_empty()
+        && view.clock_behind.is_none()
         && view.state.runs.floors().next().is_none()
         && view.state.open_window(view.now).is_none()
 }
@@ -127,6 +136,7 @@ pub fn to_json(gate: &Gate, view: &View) -> Value {
         "floors": state.runs.floors().map(|floor| json!({ "scope": floor.scope, "failures": floor.failures })).collect::<Vec<_>>(),
         "budgets": view.budgets(),
         "window": state.open_window(view.now),
+        "clock_behind_ms": view.clock_behind.map(millis),
         "samples": view.questions.samples().count(),
     })
 }
@@ -142,6 +152,10 @@ pub fn describe_policy(view: &View) -> (&'static str, String) {
         (Ok(policy), Some(attestation)) if attestation.sha256 != policy.digest => (
             "hash-mismatch",
             format!("CHANGED since it was attested, {ATTEST}"),
+        ),
+        (Ok(policy), Some(_)) if !view.state.attests(policy) => (
+            "not-attested",
+            format!("ATTESTED WITHOUT ITS SIGNERS, {ATTEST}"),
         ),
         (Ok(_), Some(attestation)) => (
             "attested",

@@ -221,23 +221,16 @@ fn a_full_disk_in_mid_append_is_rolled_back() {
 }
 
 #[test]
-fn a_read_only_store_denies_and_still_verifies() {
+fn a_read_only_store_or_anchor_denies_and_records_nothing() {
     let project = Project::new();
     let (base, binary) = (
         project.root.parent().unwrap(),
         project.home.join("approval"),
     );
     fs::copy(BINARY, &binary).unwrap();
-    let chmod = |mode: &str| {
-        Ran::from(
-            project
-                .program("chmod")
-                .args(["-R", mode])
-                .arg(base)
-                .output()
-                .unwrap(),
-        )
-        .exits(0)
+    let chmod = |mode: &str, path: &std::path::Path| {
+        let mut chmod = project.program("chmod");
+        Ran::from(chmod.args(["-R", mode]).arg(path).output().unwrap()).exits(0)
     };
     let unprivileged = |arguments: &[&str]| {
         let mut command = project.program(&binary);
@@ -248,19 +241,25 @@ fn a_read_only_store_denies_and_still_verifies() {
         }
         command
     };
-    chmod("a+rX,a-w");
-    // Another test's fork may hold the new binary open for writing, for an instant.
-    let verified = eventually("the copy to run", || {
-        unprivileged(&["log", "verify"]).output().ok()
-    });
-    let denied = Waiting::start(
-        unprivileged(&["hook", "claude-code"]),
-        project.shell("ls").event.to_string().as_bytes(),
-    )
-    .answer();
-    chmod("u+w");
-    Ran::from(verified).exits(0);
-    denied.denies(APPEND_FAILED).says("cannot write");
+    let call = project.shell("npm publish");
+    call.now().asks();
+    project.ok(&["grant", &project.question()]);
+    let before = project.records();
+    for read_only in [base, &project.home] {
+        chmod("a+rwX", base);
+        chmod("a-w", read_only);
+        // Another test's fork may hold the new binary open for writing, for an instant.
+        let verified = eventually("the copy to run", || {
+            unprivileged(&["log", "verify"]).output().ok()
+        });
+        let hook = unprivileged(&["hook", "claude-code"]);
+        let denied = Waiting::start(hook, call.event.to_string().as_bytes()).answer();
+        chmod("u+w", base);
+        Ran::from(verified).exits(0);
+        denied.denies(APPEND_FAILED).says("cannot write");
+        assert_eq!(project.records(), before);
+    }
+    call.now().allows();
     assert_sound(&project);
 }
 

@@ -115,9 +115,10 @@ fn run(seed: u64) -> usize {
             20 => clocked.pass(Duration::from_secs(random.u64(..400))),
             21 => clocked.set_back(Duration::from_secs(random.u64(..100))),
             22 => gate.close_dead_questions().unwrap(),
-            _ if random.bool() => drop(
+            _ if random.bool() => assert_eq!(
                 gate.open_window(person, Duration::from_secs(5), "testing")
-                    .unwrap(),
+                    .is_ok(),
+                view.clock_behind.is_none()
             ),
             _ => {
                 let policy = &gate.store.location.policy;

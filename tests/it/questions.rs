@@ -280,3 +280,17 @@ fn large_integers_do_not_share_a_grant() {
     call(9_007_199_254_740_992).now().asks();
     call(9_007_199_254_740_993).now().allows();
 }
+
+#[test]
+fn a_denial_reaches_the_agent_while_the_policy_is_being_edited() {
+    for edited in ["classes: {}", "classes: {"] {
+        let project = Project::new();
+        let (waiting, id) = project.shell("npm publish").ask();
+        project.write_policy(edited);
+        project.ok(&["deny", &id, "--note", "use the beta tag"]);
+        waiting
+            .answer()
+            .denies("hook-rejected")
+            .says("use the beta tag");
+    }
+}

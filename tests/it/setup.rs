@@ -210,3 +210,69 @@ fn the_denial_codes_are_pinned_and_each_is_in_the_manual() {
         assert!(manual.contains(&row), "docs/log-format.md lacks\n{row}");
     }
 }
+
+#[test]
+fn the_folder_around_a_bare_repository_is_not_the_project() {
+    let project = Project::bare();
+    git(&project, "commit -q --allow-empty -m start");
+    let base = project.root.parent().unwrap();
+    project.write("../held/.git", "gitdir: ./.bare\n");
+    for (bare, worktree, root) in [
+        ("lone.git", "tree", "tree"),
+        ("held/.bare", "held/main", "held"),
+    ] {
+        git(&project, &format!("clone -q --bare . ../{bare}"));
+        let worktree = base.join(worktree);
+        git(
+            &project,
+            &format!("-C ../{bare} worktree add -q {} main", worktree.display()),
+        );
+        let mut init = project.command(&["init", "--json"]);
+        let started = Ran::from(init.current_dir(worktree).output().unwrap());
+        assert_eq!(started.json()["dir"], json!(base.join(root)));
+    }
+}
+
+#[test]
+fn a_linked_store_and_policy_are_guarded_where_they_really_are() {
+    let project = Project::new();
+    for (name, real) in [(".approval", "store"), ("APPROVAL.md", "rules.md")] {
+        fs::rename(project.root.join(name), project.root.join(real)).unwrap();
+        std::os::unix::fs::symlink(real, project.root.join(name)).unwrap();
+    }
+    project.shell("echo >> notes.md").now().allows();
+    project
+        .shell("echo >> rules.md")
+        .now()
+        .asks()
+        .says("policy.core");
+    for command in ["echo >> store/log/events.jsonl", "rm -r store"] {
+        project.shell(command).now().denies("hook-class-human-only");
+    }
+}
+
+#[test]
+fn init_does_not_attest_a_changed_policy_after_a_repair() {
+    let project = Project::new();
+    project.write_policy("defaults: { autonomy: autonomous }");
+    fs::write(project.log_path(), "").unwrap();
+    project.ok(&["log", "repair"]);
+    assert_eq!(project.json(&["init"])["attested"], json!(false));
+    project
+        .shell("npm publish")
+        .now()
+        .denies("hook-gate-refused:policy-not-attested");
+}
+
+#[test]
+fn attesting_names_a_rule_with_a_misspelt_class() {
+    let project = Project::new();
+    assert_eq!(project.ok(&["policy", "attest"]).stderr, "");
+    project.write_policy(
+        "classes:\n  vcs.push.mian: { autonomy: human-only }\n  calendar.write: { autonomy: manual }",
+    );
+    assert_eq!(
+        project.ok(&["policy", "attest"]).stderr,
+        "approval: line 4: no call has the class `vcs.push.mian`, so that rule does nothing; did you mean `vcs.push.main`?\n"
+    );
+}

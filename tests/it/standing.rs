@@ -169,3 +169,19 @@ fn it_covers_neither_a_floor_nor_a_class_made_human_only() {
         .now()
         .denies("hook-class-human-only");
 }
+
+#[test]
+fn revoking_takes_back_what_it_granted_along_the_way() {
+    let project = Project::new();
+    project.shell("pip install own").now().asks();
+    project.ok(&["grant", &project.question()]);
+    project.shell("pip install rich").now().asks();
+    let covered = project.question();
+    let id = stand(&project, "pip install httpx", &["rule"]);
+    assert_eq!(
+        project.json(&["revoke", &id])["also_revoked"],
+        json!([covered])
+    );
+    project.shell("pip install rich").now().asks();
+    project.shell("pip install own").now().allows();
+}

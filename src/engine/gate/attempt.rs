@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::decide::turned_down;
 use super::referral::Referral;
 use super::{Gate, View, records};
 use crate::engine::actor::Actor;
@@ -13,7 +14,7 @@ use crate::engine::class::Class;
 use crate::engine::harness::Harness;
 use crate::engine::log::Payload;
 use crate::engine::state::{Question, Retry, Status};
-use crate::engine::store::{Durability, Presence};
+use crate::engine::store::{self, Durability, Presence};
 use crate::engine::time::{exact, rough};
 use crate::engine::verdict::{Code, Denial, Verdict};
 
@@ -218,13 +219,27 @@ impl View {
             ..held.wait.clone()
         })
     }
+
+    fn turned_down(&self, attempt: &Attempt) -> Option<Denial> {
+        let held = attempt.held.as_ref()?;
+        let question = self.questions.get(&held.task, held.seq)?;
+        let classes: Vec<_> = question.classes().map(Class::as_str).collect();
+        turned_down(question.settlement.as_ref()?, &classes.join(", "), "")
+    }
 }
 
 impl Gate {
     /// Decides the call as far as the log allows. Every failure is a denial.
     pub fn step(&self, attempt: &mut Attempt) -> Step {
-        let view = attempt.held.as_ref().and_then(|_| self.view().ok());
+        let view = match attempt.held.as_ref().map(|_| self.view()) {
+            // To queue for that lock twice more would outlast the margin below the harness's cap.
+            Some(Err(busy @ store::Error::Busy(_))) => {
+                return Step::Done(Verdict::Deny(busy.into()));
+            }
+            view => view.and_then(Result::ok),
+        };
         if let Some(wait) = view
+            .as_ref()
             .and_then(|view| view.keeps_waiting(attempt))
             .filter(|_| !attempt.is_cancelled())
         {
@@ -233,6 +248,11 @@ impl Gate {
                 .iter_mut()
                 .for_each(|held| held.wait = wait.clone());
             return Step::Wait(wait);
+        }
+        // A person's no needs no policy, so it reaches the agent while the file is being edited.
+        let unruled = view.filter(|view| view.attested().is_none());
+        if let Some(denial) = unruled.and_then(|view| view.turned_down(attempt)) {
+            return Step::Done(Verdict::Deny(denial));
         }
         self.decide(attempt).unwrap_or_else(|denial| {
             // A connection that drops says nothing of the call, and a retry is likely to follow.

@@ -81,14 +81,24 @@ impl Gate {
         let log = Some(self.store.log_folder())
             .filter(|folder| folder.ends_with("log"))
             .unwrap_or(&location.log);
+        // The log and the policy may be links, or lie in a linked folder.
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
         let context = classify::Context {
             root: layout.map_or(&location.root, |layout| &layout.root),
             home: layout
                 .map_or(&self.host.home, |layout| &layout.home)
                 .as_deref(),
             temp: &self.host.temp,
-            core_files: &[location.policy.clone(), self.host.binary.clone()],
-            log_folders: &[log, self.store.registry.folder()].map(Path::to_owned),
+            core_files: &[
+                location.policy.clone(),
+                real(&location.policy),
+                self.host.binary.clone(),
+            ],
+            log_folders: &[
+                log.into(),
+                real(&location.log),
+                self.store.registry.folder().into(),
+            ],
             settings: &policy.classifier,
             remote,
             out_of_time: &|| self.moment().now > deadline,

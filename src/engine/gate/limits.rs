@@ -14,6 +14,8 @@ use crate::engine::state::{Question, Questions, State, Use};
 use crate::engine::time::Timestamp;
 use crate::engine::verdict::{Code, Denial};
 
+const ROLLING: &str = "rolling-24h";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Stage {
@@ -169,11 +171,10 @@ fn measure(
     used: Use,
     wanted: Use,
 ) -> Option<Measure> {
-    const DAY: &str = "rolling-24h";
     const ONE: i128 = 1_000_000;
     let (window, unit, most, consumed, requested) = match *limit {
-        Limit::DailyActions(most) => (DAY, ONE, most, used.count, wanted.count),
-        Limit::DailyUsd(most) => (DAY, 1, most, used.cost, wanted.cost),
+        Limit::DailyActions(most) => (ROLLING, ONE, most, used.count, wanted.count),
+        Limit::DailyUsd(most) => (ROLLING, 1, most, used.cost, wanted.cost),
         Limit::PerActionUsd(most) => ("per-action", 1, most, 0, wanted.cost),
         Limit::Unknown(_) => ("per-action", ONE, 0, 0, 1),
         Limit::MaxPending(_) | Limit::RequestsPerHour(_) => return None,
@@ -198,6 +199,16 @@ fn measure(
 }
 
 impl Excess {
+    pub fn denial(&self) -> Denial {
+        let rolls = |measure: &Measure| measure.window == ROLLING;
+        let next = if self.failed.iter().all(rolls) {
+            "Wait for the day to roll on, or ask a person to raise it"
+        } else {
+            "Waiting will not help: ask a person to raise it, or to correct its name if the gate has no such limit"
+        };
+        Denial::new(Code::BudgetExceeded, format!("{self}. {next}"))
+    }
+
     pub fn record(&self, actor: &Actor, task: &str, stage: Stage) -> Draft {
         let payload = json!({ "class": self.class, "est_cost_usd": "0", "stage": stage, "verdicts": self.failed });
         Draft::new(Event::BudgetExceeded, actor, payload)

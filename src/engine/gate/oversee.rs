@@ -121,6 +121,7 @@ impl Gate {
             .ok_or_else(|| Refusal::new("gate-reason-required", "say why, with `--reason`"))?;
         self.record_as(person, |ledger, batch| {
         let policy = self.attested_policy(ledger)?;
+        Refusal::unless_time_passes(ledger)?;
         // A window grants every class at once, so each list of approvers must allow it.
         let excludes = |approvers: &[String]| {
             !approvers.is_empty() && !approvers.iter().any(|id| id == person.actor.id())

@@ -59,7 +59,7 @@ impl View {
 
     pub fn status(&self, question: &Question) -> Status {
         question.status(self.now, self.state.epoch, self.ttl(), || {
-            self.is_awaited(question)
+            self.store.awaits_answer(question)
         })
     }
 

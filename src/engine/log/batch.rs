@@ -1,6 +1,7 @@
 //! New records, chained and ready to be appended in one write.
 
 use std::io;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use super::record::ALGORITHM;
 use super::{Event, Head, MAX_LINE_BYTES, Position, Record};
 use crate::engine::actor::Actor;
 use crate::engine::digest::Digest;
-use crate::engine::time::Timestamp;
+use crate::engine::time::{Timestamp, millis};
 use crate::engine::{json, mask};
 
 /// A record that has no place in the chain yet.
@@ -56,6 +57,7 @@ impl Draft {
 pub struct Batch {
     end: Position,
     now: Timestamp,
+    clock_behind: Option<Duration>,
     records: Vec<Record<'static>>,
 }
 
@@ -64,7 +66,16 @@ impl Batch {
         Self {
             end: after,
             now,
+            clock_behind: None,
             records: Vec::new(),
+        }
+    }
+
+    /// Has each record say that the clock was this far behind its stamp.
+    pub fn with_clock_behind(self, clock_behind: Option<Duration>) -> Self {
+        Self {
+            clock_behind,
+            ..self
         }
     }
 
@@ -72,6 +83,9 @@ impl Batch {
     pub fn push(&mut self, mut draft: Draft) -> io::Result<Head> {
         if let Some(payload) = draft.payload.as_object_mut() {
             payload.retain(|key, value| !value.is_null() || key == "exit_code");
+            if let Some(behind) = self.clock_behind {
+                payload.insert("clock_behind_ms".into(), millis(behind).into());
+            }
             // Anyone can paste a secret into words of their own.
             for key in ["note", "reason"] {
                 if let Some(Value::String(words)) = payload.get_mut(key) {

@@ -38,7 +38,7 @@ macro_rules! fields {
 fields! {
     record: ActionKey b"action_key" Actor b"actor" Alg b"alg" Channel b"channel" Daemon b"daemon"
         Event b"event" Hash b"hash" Payload b"payload" Prev b"prev" Seq b"seq" Task b"task" Ts b"ts";
-    payload: Autonomy b"autonomy" Class b"class" Cost b"est_cost_usd" Execution b"execution"
+    payload: Autonomy b"autonomy" Class b"class" ClockBehind b"clock_behind_ms" Cost b"est_cost_usd" Execution b"execution"
         GrantSeq b"grant_seq" Note b"note" PayloadHash b"payload_hash" PolicyHash b"policy_sha256"
         PolicyRule b"policy_rule" Reason b"reason" Rule b"rule" SpentByTask b"spent_by_task" StandingSeq b"standing_seq"
         Summary b"summary" Tool b"tool"

@@ -28,6 +28,9 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
     let block: PolicyBlock =
         schema::parse(&fence::block(text, "yaml approval-policy")?.ok_or_else(no_block)?)?;
     let gate = fence::block(text, "yaml approval-gate")?;
+    if gate.is_none() {
+        fence::refuse_missed_gate(text)?;
+    }
     let gate = gate
         .map(|yaml| schema::parse::<Option<GateBlock>>(&yaml))
         .transpose()?

@@ -73,6 +73,18 @@ impl From<serde_saphyr::Error> for Error {
                 ErrorKind::SchemaInvalid,
                 unknown("value", variant, expected),
             ),
+            Yaml::Unexpected { expected: "mapping start", .. } => (
+                ErrorKind::SchemaInvalid,
+                "this needs keys and values, as in `read.*: { autonomy: manual }`. Remove a key that has none".into(),
+            ),
+            Yaml::Unexpected { expected: "sequence start", .. } => (
+                ErrorKind::SchemaInvalid,
+                "this needs a list, such as `[one, two]`. Remove a key that has none".into(),
+            ),
+            Yaml::UnknownAnchor { .. } => (
+                ErrorKind::YamlError,
+                "YAML reads a leading `*` as an alias, and there is none: put the pattern in quotes".into(),
+            ),
             _ => {
                 let is_schema = matches!(
                     cause,

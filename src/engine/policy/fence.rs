@@ -51,3 +51,19 @@ fn fence(line: &str) -> Option<(usize, &str)> {
     (line.len() - unindented.len() <= 3 && length >= 3 && !info.contains('`'))
         .then(|| (length, info.trim()))
 }
+
+/// For a file with no `approval-gate` block: refuses a fence that was meant to open one, since
+/// its signers or its sandbox would be skipped in silence.
+pub(super) fn refuse_missed_gate(text: &str) -> Result<(), Error> {
+    let was_meant = |line: &str| {
+        let line = line.trim_start().to_lowercase();
+        let info = line.trim_start_matches(['`', '~']);
+        let letters: String = info.chars().filter(char::is_ascii_alphabetic).collect();
+        line.len() - info.len() >= 3 && !info.contains('`') && letters.contains("approvalgate")
+    };
+    let missed = text.lines().zip(1..).find(|(line, _)| was_meant(line));
+    missed.map_or(Ok(()), |(_, number)| {
+        let message = "this block would be skipped: open it with ```yaml approval-gate, unindented and outside any other block";
+        Err(Error::invalid(number, message))
+    })
+}

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Level, Policy, Rule};
 use crate::engine::actor::id_of;
 use crate::engine::class::Class;
+use crate::engine::classify::Settings;
 use crate::engine::verdict::Code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -122,6 +123,29 @@ impl Policy {
         self.rules
             .iter()
             .filter(|rule| rule.pattern.matches(class.as_str()))
+    }
+
+    /// Each rule that no class of ours or of this policy's meets, with the built-in class that it
+    /// is a slip away from. It may still be meant for approval.md, where any name is a class.
+    pub fn misspelt(&self) -> impl Iterator<Item = (&Rule, &'static Class)> {
+        let built_in = || Class::BUILT_IN.iter().map(|(class, _)| class);
+        let Settings {
+            commands,
+            tools,
+            protected,
+            ..
+        } = &self.classifier;
+        let own = commands.iter().chain(tools).chain(protected);
+        let known = own.map(|(_, class)| class);
+        self.rules.iter().filter_map(move |rule| {
+            let meets = |class: &Class| rule.pattern.matches(class.as_str());
+            let pattern = rule.pattern.as_str();
+            let slip = |class: &&Class| strsim::osa_distance(pattern, class.as_str());
+            let is_known =
+                pattern.contains('*') || built_in().any(meets) || known.clone().any(meets);
+            let nearest = (!is_known).then(|| built_in().min_by_key(slip))??;
+            (slip(&nearest) <= 2).then_some((rule, nearest))
+        })
     }
 
     fn by_rule(&self, class: &Class) -> Ruling<'_> {

@@ -105,6 +105,7 @@ pub(super) struct Rule {
     pub autonomy: Level,
     pub live_rate: Option<f64>,
     pub retro_rate: Option<f64>,
+    #[serde(default, deserialize_with = "never_null")]
     pub approvers: Option<Vec<Id>>,
     #[serde(default)]
     pub limits: BTreeMap<String, f64>,
@@ -112,6 +113,11 @@ pub(super) struct Rule {
     pub allow_irreversible: bool,
     #[serde(default)]
     pub agent_may_request: bool,
+}
+
+/// A key with nothing after it must not read as no restriction.
+fn never_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Id>>, D::Error> {
+    Option::deserialize(deserializer).map(|ids| Some(ids.unwrap_or_default()))
 }
 
 #[derive(Deserialize)]

@@ -91,6 +91,10 @@ impl State {
     pub fn apply(&mut self, record: &Record) {
         self.position = record.after();
         self.latest = self.latest.max(record.ts);
+        if record.has(Field::ClockBehind) {
+            // Nobody can tell any more how much of its time is left.
+            self.window = None;
+        }
         if signing::widens(record) && !self.admit(record) {
             return;
         }

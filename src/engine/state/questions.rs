@@ -40,6 +40,10 @@ pub struct Sample {
 impl Questions {
     /// Whether [`Self::apply`] could do anything with `record`.
     pub fn concern(record: &Record) -> bool {
+        Self::is_subject_of(record) || record.has(Field::ClockBehind)
+    }
+
+    fn is_subject_of(record: &Record) -> bool {
         use Event::*;
         match record.event {
             Requested | Granted | Rejected | Expired | Revoked | Withdrawn | Sampled | Reviewed
@@ -52,7 +56,10 @@ impl Questions {
 
     /// Folds in the record that `state` has just taken.
     pub fn apply(&mut self, record: &Record, state: &State) {
-        if !Self::concern(record) || state.disregards(record) {
+        if record.has(Field::ClockBehind) {
+            self.standing.retain(|standing| !standing.terms.is_timed());
+        }
+        if !Self::is_subject_of(record) || state.disregards(record) {
             return;
         }
         match record.event {

@@ -106,6 +106,11 @@ impl Terms {
             && (self.session.is_none() || self.session.as_deref() == session)
     }
 
+    /// Whether the clock is what ends them.
+    pub fn is_timed(&self) -> bool {
+        self.session.is_none() && self.until.is_some()
+    }
+
     /// How long they last, in words.
     pub fn lifetime(&self) -> String {
         match (&self.session, self.until) {

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::{ControlFlow, Range};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +15,10 @@ use super::{Error, Moment, Store};
 use crate::engine::files;
 use crate::engine::log::{self, Batch, End, Position, Record};
 use crate::engine::state::{Questions, State};
-use crate::engine::time::Timestamp;
+use crate::engine::time::{MINUTE, Timestamp};
+
+/// A clock that is corrected by less than this soon catches up with the log.
+const CLOCK_SLACK: Duration = MINUTE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
@@ -31,6 +35,8 @@ pub struct Snapshot {
     pub questions: Questions,
     /// The clock's time, or the log's latest stamp if that is later.
     pub now: Timestamp,
+    /// See [`Ledger::clock_behind`].
+    pub clock_behind: Option<Duration>,
     /// The bytes of an unfinished write after the last record.
     pub torn: Vec<u8>,
 }
@@ -208,6 +214,11 @@ impl<'s> Ledger<'s> {
         self.moment.now.max(self.state.latest)
     }
 
+    /// How far the clock has been set back. Until it catches up, [`Self::now`] stands still.
+    pub fn clock_behind(&self) -> Option<Duration> {
+        Some(self.state.latest.since(self.moment.now)).filter(|behind| *behind > CLOCK_SLACK)
+    }
+
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -234,7 +245,7 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn batch(&self) -> Batch {
-        Batch::new(self.state.position, self.now())
+        Batch::new(self.state.position, self.now()).with_clock_behind(self.clock_behind())
     }
 
     /// Appends `batch` in one write, whole or not at all.
@@ -266,11 +277,12 @@ impl<'s> Ledger<'s> {
                 questions.apply(record, &self.state);
             }
         }
-        self.move_anchor(durability)
-            .map_err(|cause| Error::Unwritable {
-                path: store.kept.join("anchor"),
-                cause,
-            })?;
+        if let Err(cause) = self.move_anchor(durability) {
+            // The caller is told that nothing was recorded, so no grant may be made or spent.
+            let _ = self.file.set_len(first.before().offset);
+            let path = store.kept.join("anchor");
+            return Err(Error::Unwritable { path, cause });
+        }
         self.save_cache();
         Ok(())
     }
@@ -323,6 +335,7 @@ impl<'s> Ledger<'s> {
         self.questions()?;
         let (now, questions) = (self.now(), self.questions.take().unwrap_or_default());
         Ok(Snapshot {
+            clock_behind: self.clock_behind(),
             state: self.state,
             questions,
             now,

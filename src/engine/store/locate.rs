@@ -82,7 +82,12 @@ fn primary_of(worktree: &Path) -> Option<PathBuf> {
                 .to_owned(),
         )
     };
-    let git_dir = worktree.join(first_line(&worktree.join(".git"))?.strip_prefix("gitdir: ")?);
+    let named_by =
+        |top: &Path| Some(top.join(first_line(&top.join(".git"))?.strip_prefix("gitdir: ")?));
+    let git_dir = named_by(worktree)?;
     let common = fs::canonicalize(git_dir.join(first_line(&git_dir.join("commondir"))?)).ok()?;
-    common.parent().map(Path::to_owned)
+    // The folder around a bare repository is no checkout, and may hold anything else.
+    let primary = common.parent()?;
+    let its_git_dir = named_by(primary).unwrap_or_else(|| primary.join(".git"));
+    (fs::canonicalize(its_git_dir).ok()? == common).then(|| primary.into())
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::Store;
 use crate::engine::digest::Digest;
 use crate::engine::files;
+use crate::engine::state::Question;
 
 /// Says that this process is there, until it is dropped.
 #[derive(Debug)]
@@ -53,6 +54,13 @@ impl Store {
         files::options()
             .open(self.payloads().path(hash))
             .map(Presence::hold)
+    }
+
+    /// Whether a hook waits for an answer to `question`. One that waits on the same bytes once
+    /// they are granted waits on another question, and must not keep this grant alive.
+    pub fn awaits_answer(&self, question: &Question) -> bool {
+        let unanswered = question.payload_hash.filter(|_| !question.is_granted());
+        unanswered.is_some_and(|hash| self.is_awaited(hash))
     }
 
     pub fn is_awaited(&self, hash: Digest) -> bool {

@@ -36,11 +36,7 @@ impl Gate {
         policy: Option<&Policy>,
         question: &Question,
     ) -> Status {
-        let is_awaited = || {
-            question
-                .payload_hash
-                .is_some_and(|hash| self.store.is_awaited(hash))
-        };
+        let is_awaited = || self.store.awaits_answer(question);
         question.status(
             ledger.now(),
             ledger.state().epoch,

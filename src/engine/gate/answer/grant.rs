@@ -2,15 +2,15 @@
 
 use super::Desk;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::engine::digest::Digest;
-use crate::engine::gate::Refusal;
 use crate::engine::gate::limits::{Limits, Stage};
+use crate::engine::gate::{Refusal, records};
 use crate::engine::log::{Batch, Draft, Event, Field};
 use crate::engine::money::dollars;
 use crate::engine::policy::{Level, Policy};
-use crate::engine::state::{Question, Status, Terms};
+use crate::engine::state::{Question, Standing, Status, Terms};
 
 impl Desk<'_> {
     /// The hash of the payload, if this person can grant `question`.
@@ -58,12 +58,13 @@ impl Desk<'_> {
         Ok(hash)
     }
 
+    /// The first record also gets the members of `first`.
     pub(super) fn grant(
         &self,
         batch: &mut Batch,
         policy: &Policy,
         question: &Question,
-        mut terms: Option<&Terms>,
+        mut first: Value,
         note: Option<&str>,
     ) -> Result<(), Refusal> {
         let Self { ledger, person, .. } = *self;
@@ -102,8 +103,8 @@ impl Desk<'_> {
                 "payload_hash": hash,
                 "policy_sha256": policy.digest,
                 "note": note,
-                "standing": terms.take(),
             });
+            let payload = records::with(payload, first.take());
             person.write(
                 batch,
                 Draft::new(Event::Granted, &person.actor, payload)
@@ -113,13 +114,14 @@ impl Desk<'_> {
         Ok(())
     }
 
-    /// Grants each waiting question that `terms` cover. One that cannot be granted keeps waiting.
+    /// Grants each waiting question that the `terms` of grant `seq` cover. One that cannot be
+    /// granted keeps waiting.
     pub(super) fn grant_covered(
         &self,
         batch: &mut Batch,
         policy: &Policy,
         question: &Question,
-        terms: &Terms,
+        (terms, seq): (&Terms, u64),
     ) -> Result<Vec<String>, Refusal> {
         let Self { ledger, .. } = *self;
         let (log, note) = (
@@ -131,7 +133,8 @@ impl Desk<'_> {
             if self.gate.status(ledger, Some(policy), other) == Status::Pending
                 && self.gate.covers(&log, question, terms, other)
             {
-                match self.grant(batch, policy, other, None, Some(&note)) {
+                let first = json!({ "standing_seq": seq });
+                match self.grant(batch, policy, other, first, Some(&note)) {
                     Ok(()) => granted.push(other.id.clone()),
                     Err(Refusal::Refused { .. }) => {}
                     Err(failure) => return Err(failure),
@@ -139,5 +142,24 @@ impl Desk<'_> {
             }
         }
         Ok(granted)
+    }
+
+    /// The unspent grants that [`Self::grant_covered`] made along with `standing`.
+    pub(super) fn granted_with(&self, standing: &Standing) -> Result<Vec<&Question>, Refusal> {
+        let mut found = Vec::new();
+        for question in self.ledger.questions()?.all() {
+            let mut grants = question.asks.iter().filter_map(|ask| ask.grant.as_ref());
+            if let Some(grant) = grants.find(|grant| grant.seq > standing.seq)
+                && question.settlement.is_none()
+                && self
+                    .ledger
+                    .record(grant.line.clone())?
+                    .raw(Field::StandingSeq)
+                    == Some(&standing.seq.to_string())
+            {
+                found.push(question);
+            }
+        }
+        Ok(found)
     }
 }

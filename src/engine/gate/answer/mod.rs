@@ -42,7 +42,7 @@ pub struct Answered {
     pub action_key: String,
     /// The `seq` of the answer's first record.
     pub seq: u64,
-    /// The ids of other waiting questions that a standing grant settled.
+    /// The ids of other questions that were granted, or revoked, along with a standing grant.
     pub also: Vec<String>,
 }
 
@@ -163,9 +163,14 @@ impl Desk<'_> {
         let drafts: Vec<_> = match answer {
             Answer::Grant(terms) => {
                 let policy = policy?;
-                self.grant(batch, &policy, question, terms.as_ref(), note)?;
+                if terms.as_ref().is_some_and(Terms::is_timed) {
+                    Refusal::unless_time_passes(ledger)?;
+                }
+                let first = json!({ "standing": terms });
+                self.grant(batch, &policy, question, first, note)?;
                 if let Some(terms) = terms {
-                    answered.also = self.grant_covered(batch, &policy, question, terms)?;
+                    answered.also =
+                        self.grant_covered(batch, &policy, question, (terms, answered.seq))?;
                 }
                 return Ok(answered);
             }
@@ -220,11 +225,17 @@ impl Desk<'_> {
                     revocation().about(&standing.task, &standing.action_key),
                 )?
                 .seq;
+            let covered = self.granted_with(standing)?;
+            for question in &covered {
+                for draft in records::each_ask(question, |_| revocation()) {
+                    person.write(batch, draft)?;
+                }
+            }
             return Ok(Answered {
                 id: standing.id.clone(),
                 action_key: standing.action_key.clone(),
                 seq,
-                also: Vec::new(),
+                also: covered.iter().map(|other| other.id.clone()).collect(),
             });
         }
         let question = self.gate.find(ledger, subject)?;

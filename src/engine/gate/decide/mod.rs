@@ -5,6 +5,8 @@ mod question;
 mod refuse;
 mod start;
 
+pub(super) use refuse::turned_down;
+
 use std::io;
 
 use super::attempt::Held;
@@ -237,7 +239,7 @@ impl<'a> Decision<'a> {
             .ledger
             .state()
             .open_window(self.ledger.now())
-            .filter(|_| !outlasts);
+            .filter(|_| !outlasts && self.ledger.clock_behind().is_none());
         if self.attempt.held.is_some() || (!self.asking.is_empty() && window.is_none()) {
             if let Some(conclusion) = self.by_questions(window.is_some())? {
                 return Ok(conclusion);
@@ -275,10 +277,7 @@ impl<'a> Decision<'a> {
         if let Some(excess) = limits.excess(&charges) {
             let draft = excess.record(actor, &self.judged.task, stage);
             self.batch.push(self.call().described(draft))?;
-            return Ok(Some(Denial::new(
-                Code::BudgetExceeded,
-                format!("{excess}. Wait for the day to roll on, or ask a person to raise it"),
-            )));
+            return Ok(Some(excess.denial()));
         }
         if stage == Stage::Execution {
             return Ok(None);

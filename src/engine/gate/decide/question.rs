@@ -25,7 +25,9 @@ impl Decision<'_> {
                 .settlement
                 .as_ref()
                 .is_some_and(|end| end.how == Ending::Rejected && now <= end.ts + DENIAL_STANDS);
-            if (self.holds(question) || (lately_denied && needs_person))
+            // The minute would not pass while time stands still.
+            let stands = lately_denied && needs_person && self.ledger.clock_behind().is_none();
+            if (self.holds(question) || stands)
                 && let Some(denial) = self.ended(question)?
             {
                 return Ok(Some(Conclusion::Deny(denial)));
@@ -91,12 +93,7 @@ impl Decision<'_> {
     /// A question lapses by the patience of the call that asked, or of this one if that is less.
     pub(super) fn status(&self, question: &Question) -> Status {
         let (now, epoch) = (self.ledger.now(), self.ledger.state().epoch);
-        let is_awaited = || {
-            self.holds(question)
-                || question
-                    .payload_hash
-                    .is_some_and(|hash| self.gate.store.is_awaited(hash))
-        };
+        let is_awaited = || self.holds(question) || self.gate.store.awaits_answer(question);
         let status = question.status(now, epoch, self.judged.policy.approval_ttl, is_awaited);
         let judged_by_caller =
             question.retry.is_some() || question.payload_hash != Some(self.judged.payload.hash());

@@ -7,7 +7,7 @@ use crate::engine::class::Class;
 use crate::engine::gate::judge::Part;
 use crate::engine::gate::records::{self};
 use crate::engine::harness::install::is_probe;
-use crate::engine::state::{Ending, Question, Status};
+use crate::engine::state::{Ending, Question, Settlement, Status};
 use crate::engine::time::exact;
 use crate::engine::verdict::{Code, Denial};
 
@@ -84,47 +84,44 @@ impl Decision<'_> {
     /// The denial for a question that ended in one.
     pub(super) fn ended(&mut self, question: &Question) -> io::Result<Option<Denial>> {
         let classes = self.judged.explain(self.asking.iter().copied());
-        let end = question.settlement.as_ref();
-        let by = end.map_or("", |end| &end.by);
-        let note = end
-            .and_then(|end| end.note.as_ref())
-            .map_or(String::new(), |note| format!(" Their note: {note}"));
         let why = self
             .floor
             .as_ref()
             .map_or(String::new(), |floor| format!(" It asked because {floor}."));
-        let (code, detail) = match (self.status(question), end.map(|end| end.how)) {
-            (Status::Rejected, _) => (
-                Code::Rejected,
-                format!(
-                    "{by} denied {classes}.{why} Do not retry it or reach the same end another way.{note}"
-                ),
-            ),
-            (Status::Revoked, _) => (
-                Code::Revoked,
-                format!(
-                    "{by} took back the grant for {classes}. Do not retry it unless they say so.{note}"
-                ),
-            ),
-            (_, Some(Ending::Withdrawn)) => (
-                Code::Withdrawn,
-                format!(
-                    "{by} withdrew the question about {classes}. Make the call again to ask anew.{note}"
-                ),
-            ),
-            (Status::Expired, settled) => {
-                if settled.is_none() {
-                    records::expire(&mut self.batch, question, self.judged.policy.approval_ttl)?;
-                }
-                (
-                    Code::Expired,
-                    format!(
-                        "the question about {classes} expired with no answer. Retry the same call to ask anew"
-                    ),
-                )
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(Denial::new(code, detail)))
+        let end = question.settlement.as_ref();
+        if self.status(question) != Status::Expired {
+            return Ok(end.and_then(|end| turned_down(end, &classes, &why)));
+        }
+        if end.is_none() {
+            records::expire(&mut self.batch, question, self.judged.policy.approval_ttl)?;
+        }
+        let detail = format!(
+            "the question about {classes} expired with no answer. Retry the same call to ask anew"
+        );
+        Ok(Some(Denial::new(Code::Expired, detail)))
     }
+}
+
+/// The denial for a question about `classes` that someone denied, revoked or withdrew.
+pub fn turned_down(end: &Settlement, classes: &str, why: &str) -> Option<Denial> {
+    let by = &end.by;
+    let (code, detail) = match end.how {
+        Ending::Rejected => (
+            Code::Rejected,
+            format!(
+                "{by} denied {classes}.{why} Do not retry it or reach the same end another way."
+            ),
+        ),
+        Ending::Revoked => (
+            Code::Revoked,
+            format!("{by} took back the grant for {classes}. Do not retry it unless they say so."),
+        ),
+        Ending::Withdrawn => (
+            Code::Withdrawn,
+            format!("{by} withdrew the question about {classes}. Make the call again to ask anew."),
+        ),
+        Ending::Spent | Ending::Expired | Ending::Abandoned | Ending::Drifted => return None,
+    };
+    let note = end.note.as_ref().map(|note| format!(" Their note: {note}"));
+    Some(Denial::new(code, detail + &note.unwrap_or_default()))
 }

@@ -126,6 +126,7 @@ impl<'a> Decision<'a> {
         let standing = self.ledger.questions()?.standing(self.ledger.now());
         let standing: Vec<_> = standing
             .filter(|standing| standing.actor == self.attempt.caller.actor.as_str())
+            .filter(|standing| !standing.terms.is_timed() || self.ledger.clock_behind().is_none())
             .collect();
         let cover = |part: &&Part| {
             let covering = |finding| {
