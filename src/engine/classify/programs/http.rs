@@ -106,10 +106,15 @@ impl Judge<'_> {
                 Access::Read,
             );
         }
-        if args.values("--request --method").any(|method| !only_reads(method))
+        if args
+            .values("--request --method")
+            .any(|method| !only_reads(method))
             || args.has("--upload-file --post-file --post-data")
             || (args.has("--data") && !args.has("-G"))
-            || args.unlisted.iter().any(|flag| listed("--expand-* --no-get", flag))
+            || args
+                .unlisted
+                .iter()
+                .any(|flag| listed("--expand-* --no-get", flag))
         {
             self.send("sends data to a server", urls);
         } else if !files.is_empty()

@@ -14,7 +14,8 @@ impl Judge<'_> {
     }
 
     pub(super) fn nvidia_smi(&mut self, run: &Run<'_>) {
-        const SHOWING: &str = "-L --list-gpus -q --query* --format* -i --id* -d --display* -l --loop* -x -m";
+        const SHOWING: &str =
+            "-L --list-gpus -q --query* --format* -i --id* -d --display* -l --loop* -x -m";
         let changes = |word: &String| word.starts_with('-') && !listed(SHOWING, word);
         if run.raw.iter().any(changes) {
             self.find(Class::SYSTEM_ADMIN, "may change or reset a graphics card");

@@ -16,7 +16,9 @@ impl Judge<'_> {
         };
         // Bundler, Yarn and Bun hand such a word to a shell.
         if package.contains(char::is_whitespace) {
-            return self.shell_string(&argv.join(" "), run.state.clone(), run.input).1;
+            return self
+                .shell_string(&argv.join(" "), run.state.clone(), run.input)
+                .1;
         }
         let name = value::file_name(package)
             .split('@')

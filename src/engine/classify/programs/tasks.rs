@@ -8,12 +8,14 @@ use crate::engine::classify::value::{self, listed};
 
 const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive jib";
 const DESTROYING: &str = "destroy nuke wipe teardown decommission provision obliterate";
-const DATABASES: &str = "databases schema table tables data prisma users bucket redis queue volumes";
+const DATABASES: &str =
+    "databases schema table tables data prisma users bucket redis queue volumes";
 const DROPPING: &str =
     "drop reset flush truncate purge fresh refresh rollback down delete clear recreate restore";
 /// These drop data only in a migration tool: `flyway:clean` does, and `clean_data.py` does not.
 const UNDOING: &str = "clean load replant redo undo revert downgrade prune";
-const MIGRATING: &str = "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
+const MIGRATING: &str =
+    "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
 const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt format bench";
 const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
 const LIVE: &str = "prod production staging live";
@@ -21,9 +23,18 @@ const LIVE: &str = "prod production staging live";
 /// Tasks of well-known plugins whose words do not say what they do.
 const PLUGIN_TASKS: [(&str, Class); 4] = [
     ("db:setup", Class::DATA_DELETE),
-    ("scm:checkin scm:tag nexus-staging:*", Class::RELEASE_PUBLISH),
-    ("dependency:get dependency:copy archetype:generate", Class::DEPS_ADD),
-    ("versions:use-* versions:update-* useLatestVersions", Class::DEPS_UPGRADE),
+    (
+        "scm:checkin scm:tag nexus-staging:*",
+        Class::RELEASE_PUBLISH,
+    ),
+    (
+        "dependency:get dependency:copy archetype:generate",
+        Class::DEPS_ADD,
+    ),
+    (
+        "versions:use-* versions:update-* useLatestVersions",
+        Class::DEPS_UPGRADE,
+    ),
 ];
 
 impl Judge<'_> {
@@ -80,12 +91,14 @@ impl Judge<'_> {
         let is_live = is_live || has(LIVE);
         // These only build, though `jib` alone pushes an image.
         let is_image = |word: &str| word == "jib" && has("docker tar");
-        let class = if has(DROPPING) && (has(DATABASES) || has(MIGRATING)) || has(UNDOING) && has(MIGRATING) || has("dropdb resetdb flushdb") {
-            Class::DATA_DELETE
-        } else if words
-            .iter()
-            .any(|word| listed(SHIPPING, word) && !is_profile(word) && !is_hook(word) && !is_image(word))
+        let class = if has(DROPPING) && (has(DATABASES) || has(MIGRATING))
+            || has(UNDOING) && has(MIGRATING)
+            || has("dropdb resetdb flushdb")
         {
+            Class::DATA_DELETE
+        } else if words.iter().any(|word| {
+            listed(SHIPPING, word) && !is_profile(word) && !is_hook(word) && !is_image(word)
+        }) {
             Class::RELEASE_PUBLISH
         } else if has(DESTROYING)
             || (has("terraform tf infra k8s helm pulumi cdk") && has("apply up down"))
@@ -143,13 +156,20 @@ impl Judge<'_> {
     pub(super) fn subtask(&mut self, run: &Run<'_>) {
         let name = run.args.operands.join(" ");
         let mut words = words(&name);
-        let drops = |word: &String| listed("zero force push stamp repair", word) || listed(DROPPING, word) || listed(UNDOING, word);
+        let drops = |word: &String| {
+            listed("zero force push stamp repair", word)
+                || listed(DROPPING, word)
+                || listed(UNDOING, word)
+        };
         let creates = words
             .iter()
             .take(3)
             .take_while(|word| !drops(word))
             .any(|word| listed("revision create add new make generate", word));
-        let changes_in_place = listed("schema-apply* schema-sync* database-update-0* query* execute-sql*", &words.join("-"));
+        let changes_in_place = listed(
+            "schema-apply* schema-sync* database-update-0* query* execute-sql*",
+            &words.join("-"),
+        );
         if listed("wasm-pack maturin trunk", &run.args.rule) {
             words.truncate(1);
         } else if creates && !is_live(run.raw, run.state) {
@@ -165,17 +185,25 @@ impl Judge<'_> {
 
     /// `mix do a, b + c` is mix once for each task.
     pub(super) fn mix_do(&mut self, run: &mut Run<'_>) {
-        let tasks = run.args.operands.split_inclusive(|word| word == "+" || word.ends_with(','));
+        let tasks = run
+            .args
+            .operands
+            .split_inclusive(|word| word == "+" || word.ends_with(','));
         for task in tasks {
             let words = task.iter().map(|word| word.trim_end_matches(','));
-            let argv: Vec<String> = ["mix"].into_iter().chain(words).map(str::to_owned).collect();
+            let argv: Vec<String> = ["mix"]
+                .into_iter()
+                .chain(words)
+                .map(str::to_owned)
+                .collect();
             self.program(&argv, run.state, run.input);
         }
     }
 
     /// MSBuild sends its output to a server when a target or a property says so.
     pub(super) fn msbuild(&mut self, run: &Run<'_>) {
-        const SENDING: &str = "*publishprofile=* *deployonbuild=true* *containerregistry=* *webpublishmethod=*";
+        const SENDING: &str =
+            "*publishprofile=* *deployonbuild=true* *containerregistry=* *webpublishmethod=*";
         for word in run.raw {
             match word.trim_start_matches(['-', '/']).split_once(':') {
                 _ if listed(SENDING, &word.to_lowercase()) => {
@@ -189,7 +217,10 @@ impl Judge<'_> {
 }
 
 fn named_like_more(name: &str) -> String {
-    format!("`{}` is named like more than a local build", value::shown(name))
+    format!(
+        "`{}` is named like more than a local build",
+        value::shown(name)
+    )
 }
 
 /// Whether an argument or a variable points at a system that is in use.
@@ -208,11 +239,16 @@ fn is_live(arguments: &[String], state: &State) -> bool {
 /// Gradle reads `pTS` as `publishToSonatype`, and Artisan `migrate:fr` as `migrate:fresh`.
 fn is_shortened(program: &str, words: &[String]) -> bool {
     let shortens = |word: &String, list: &str| {
-        list.split(' ').any(|whole| whole != word && whole.starts_with(word.as_str()))
+        list.split(' ')
+            .any(|whole| whole != word && whole.starts_with(word.as_str()))
     };
     match words {
-        [first, ..] if listed("gradle gradlew", program) => shortens(first, "publish upload release"),
-        [_, .., last] if program == "artisan" => shortens(last, "fresh refresh reset rollback wipe flush"),
+        [first, ..] if listed("gradle gradlew", program) => {
+            shortens(first, "publish upload release")
+        }
+        [_, .., last] if program == "artisan" => {
+            shortens(last, "fresh refresh reset rollback wipe flush")
+        }
         _ => false,
     }
 }

@@ -193,7 +193,11 @@ impl Reading {
     fn abbreviated(&self, name: &str) -> Option<Spec> {
         let abbreviates = name.starts_with("--")
             && name.len() > 2
-            && (self.rows.first()?.is_basic() || value::listed("git* curl wget rsync make gmake pip* psql mysql mariadb", &self.rule));
+            && (self.rows.first()?.is_basic()
+                || value::listed(
+                    "git* curl wget rsync make gmake pip* psql mysql mariadb",
+                    &self.rule,
+                ));
         let mut candidates = self
             .specs()
             .take_while(|_| abbreviates)
@@ -306,8 +310,9 @@ impl Reading {
     pub fn asks_for_help(&self) -> bool {
         let is_help =
             |flag: &String| flag == "--help" || (flag == "--version" && self.rows.len() == 1);
-        self.only_informs || self.flags.is_empty()
-            && self.operands.is_empty()
-            && matches!(self.unlisted.as_slice(), [flag] if is_help(flag))
+        self.only_informs
+            || self.flags.is_empty()
+                && self.operands.is_empty()
+                && matches!(self.unlisted.as_slice(), [flag] if is_help(flag))
     }
 }

@@ -400,7 +400,10 @@ impl Judge<'_> {
             self.git_source(&cwd, source);
             // To git, anything with no colon before its first slash is a path.
             let is_path = args.rule == "git clone"
-                && source.split('/').next().is_some_and(|start| !start.contains(':') && !value::is_unknown(start));
+                && source
+                    .split('/')
+                    .next()
+                    .is_some_and(|start| !start.contains(':') && !value::is_unknown(start));
             if is_path {
                 self.access(&cwd, source, Access::Look);
             } else {

@@ -14,7 +14,10 @@ impl Judge<'_> {
             return self.class(Class::READ_VCS_REMOTE);
         }
         for option in args.values("-o") {
-            if listed("merge_request.auto_merge* merge_request.merge_when*", option) {
+            if listed(
+                "merge_request.auto_merge* merge_request.merge_when*",
+                option,
+            ) {
                 self.find(Class::VCS_PUSH_MAIN, "has the code host merge the branch");
             } else if listed("merge_request.*", option) {
                 self.find(Class::VCS_PR_OPEN, "has the code host open a merge request");
