@@ -1,18 +1,18 @@
 //! `approval hook --controller`: what would wait for a person here is asked elsewhere.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::failure::Failure;
 use super::machine::variable;
 use crate::engine::call::ToolCall;
-use crate::engine::class::Class;
 use crate::engine::controller::{Client, Credential, Decision, Endpoint, Request, outage};
 use crate::engine::digest::Digest;
-use crate::engine::gate::{Attempt, Gate, Patience, Referred};
+use crate::engine::gate::{Attempt, Gate, Need, Patience, Referred};
 use crate::engine::harness::Harness;
 use crate::engine::verdict::{Code, Denial, Verdict};
 
@@ -46,6 +46,46 @@ pub struct Args {
 }
 
 impl Args {
+    /// The flags for a hook in the project at `root`, which will run in any folder.
+    pub fn to_flags(&self, root: &Path) -> Result<Vec<(&'static str, String)>, Failure> {
+        let Some(url) = &self.url else {
+            return Ok(Vec::new());
+        };
+        let unusable = |message: String| Failure::usage("controller-unusable", message);
+        let absolute =
+            |file: &Path| path::absolute(file).map(|file| file.to_string_lossy().into_owned());
+        let url = match url.parse() {
+            Ok(Endpoint::Web(_)) => url.clone(),
+            Ok(Endpoint::Socket(socket)) => format!("unix:{}", absolute(&socket)?),
+            Err(cause) => return Err(unusable(format!("`--controller` cannot be used: {cause}"))),
+        };
+        let token_file = self.controller_token_file.as_deref();
+        let landed =
+            token_file.and_then(|file| file.canonicalize().or_else(|_| path::absolute(file)).ok());
+        if landed.is_some_and(|file| file.starts_with(root)) {
+            return Err(unusable("the token's file is in the project, where the agent can read and commit it. Move it out".into()));
+        }
+        let flags = [
+            ("--controller", Some(url)),
+            (
+                "--controller-ca",
+                self.controller_ca.as_deref().map(absolute).transpose()?,
+            ),
+            (
+                "--controller-token-command",
+                self.controller_token_command.clone(),
+            ),
+            ("--controller-token-env", self.controller_token_env.clone()),
+            (
+                "--controller-token-file",
+                token_file.map(absolute).transpose()?,
+            ),
+            ("--session-key", self.session_key.clone()),
+        ];
+        let given = |(flag, value): (_, Option<_>)| Some((flag, value?));
+        Ok(flags.into_iter().filter_map(given).collect())
+    }
+
     fn credential(&self) -> Option<Credential<'_>> {
         (self
             .controller_token_env
@@ -90,14 +130,16 @@ pub struct Asking<'a> {
 impl Asking<'_> {
     pub fn verdict(&self, gate: &Gate, attempt: Attempt) -> Verdict {
         let (patience, cancelled) = (patience(attempt.caller.patience), attempt.cancelled.clone());
-        gate.refer(attempt, |call, classes| match self.url.parse::<Endpoint>() {
+        gate.refer(attempt, |call, need| match self.url.parse::<Endpoint>() {
             Ok(endpoint) => Referred {
                 controller: endpoint.to_string(),
-                answer: self.ask(gate, &endpoint, (call, classes), patience, &cancelled),
+                answer: self.ask(gate, &endpoint, (call, need), patience, &cancelled),
             },
             Err(cause) => Referred {
                 controller: "(unusable address)".into(),
-                answer: Err(outage(format!("the controller was not asked. A person must correct `--controller`: {cause}"))),
+                answer: Err(outage(format!(
+                    "the controller was not asked. A person must correct `--controller`: {cause}"
+                ))),
             },
         })
     }
@@ -106,7 +148,7 @@ impl Asking<'_> {
         &self,
         gate: &Gate,
         endpoint: &Endpoint,
-        (call, classes): (&ToolCall, &[Class]),
+        (call, need): (&ToolCall, &Need),
         patience: Duration,
         cancelled: &AtomicBool,
     ) -> Result<Option<ToolCall>, Denial> {
@@ -116,7 +158,7 @@ impl Asking<'_> {
             authority: self.args.controller_ca.as_deref(),
             variable: &*gate.host.variable,
         };
-        let request = Request::new(call, self.harness, self.args.session_key(gate), classes);
+        let request = Request::new(call, self.harness, self.args.session_key(gate), need);
         let is_cancelled = || cancelled.load(Ordering::Relaxed) || (self.is_deserted)();
         match client.ask(
             &request,

@@ -13,8 +13,8 @@ pub(super) use git::is_tracked;
 use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure, SUCCESS};
 use super::hook::harness_parser;
-use super::machine;
 use super::output::{print_json, say};
+use super::{controller, machine};
 use crate::engine::gate::Gate;
 use crate::engine::harness::Harness;
 use crate::engine::harness::install::{Edit, Error, Fault, Plan, Site};
@@ -34,7 +34,7 @@ pub struct Args {
 /// Register the hook in a harness's settings. Safe to repeat
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  approval install claude-code\n  approval install --dry-run codex gemini"
+    after_help = "Examples:\n  approval install claude-code\n  approval install --dry-run codex gemini\n  approval install claude-code --controller https://desk.example:4682/decision --controller-token-file ~/.approval-token"
 )]
 pub struct InstallArgs {
     #[command(flatten)]
@@ -42,6 +42,8 @@ pub struct InstallArgs {
     /// The version to record [default: for Codex, what `codex --version` says]
     #[arg(long, value_name = "VERSION")]
     harness_version: Option<String>,
+    #[command(flatten)]
+    controller: controller::Args,
 }
 
 pub fn run(
@@ -49,6 +51,7 @@ pub fn run(
     InstallArgs {
         args,
         harness_version,
+        controller,
     }: &InstallArgs,
 ) -> Done {
     refuse_agents()?;
@@ -60,10 +63,11 @@ pub fn run(
         );
         return Err(Failure::refused("store-unregistered", message));
     }
+    let flags = controller.to_flags(&gate.store.location.root)?;
     apply_all(
         common,
         args,
-        |harness| Change::install(&gate, harness, harness_version.clone()),
+        |harness| Change::install(&gate, harness, harness_version.clone(), flags.clone()),
         &gate,
     )
 }
@@ -83,7 +87,7 @@ pub fn uninstall(common: &Common, args: &Args) -> Done {
 
 /// Installs the hook, and gives what `--json` says of it. With `quiet`, prints nothing.
 pub fn install(gate: &Gate, harness: Harness, quiet: bool) -> Result<Value, Failure> {
-    Change::install(gate, harness, None)?.apply(gate, false, quiet)
+    Change::install(gate, harness, None, Vec::new())?.apply(gate, false, quiet)
 }
 
 fn apply_all(
@@ -121,7 +125,12 @@ struct Change {
 }
 
 impl Change {
-    fn install(gate: &Gate, harness: Harness, version: Option<String>) -> Result<Self, Failure> {
+    fn install(
+        gate: &Gate,
+        harness: Harness,
+        version: Option<String>,
+        mut flags: Vec<(&str, String)>,
+    ) -> Result<Self, Failure> {
         let (site, location) = (site(gate)?, &gate.store.location);
         let version = version.or_else(|| program::version(harness));
         let usual = Location::at(location.root.clone());
@@ -130,9 +139,7 @@ impl Change {
             ("--log", &location.log, usual.log),
         ];
         let moved = moved.into_iter().filter(|(_, path, usual)| *path != usual);
-        let mut flags: Vec<_> = moved
-            .map(|(flag, path, _)| (flag, path.to_string_lossy().into()))
-            .collect();
+        flags.extend(moved.map(|(flag, path, _)| (flag, path.to_string_lossy().into())));
         flags.extend(version.map(|version| ("--harness-version", version)));
 
         let mut plan = harness.install(&site, &flags, &is_tracked)?;

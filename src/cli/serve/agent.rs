@@ -56,6 +56,7 @@ pub async fn decision(
     let caller = Caller {
         harness: Some(request.harness()),
         added_classes: request.classes.clone(),
+        after_failures: request.after_failures,
         ..caller
     };
     let verdict = match request.into_call() {

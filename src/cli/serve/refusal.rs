@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::header::{CONNECTION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::failure::USAGE;
 use crate::engine::controller::{CODE_HEADER, outage};
@@ -63,7 +63,16 @@ impl Dialect {
             )
                 .into_response();
         }
-        Json(json!({ "exit_code": exit_code, "stdout": stdout, "stderr": stderr, "stdout_truncated": false, "stderr_truncated": false })).into_response()
+        let mut body = json!({ "exit_code": exit_code, "stdout": stdout, "stderr": stderr, "stdout_truncated": false, "stderr_truncated": false });
+        // An HTTP hook that was given this route by mistake would find no verdict, and run the tool.
+        if let Self::Relayed(harness @ (Harness::ClaudeCode | Harness::Qwen)) = self
+            && harness.denial_in(stdout.as_bytes()).is_some()
+            && let (Some(fields), Ok(Value::Object(denial))) =
+                (body.as_object_mut(), serde_json::from_str(&stdout))
+        {
+            fields.extend(denial);
+        }
+        Json(body).into_response()
     }
 }
 

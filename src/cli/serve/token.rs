@@ -12,6 +12,7 @@ use crate::cli::output::{note, print_json, print_table, say};
 use crate::engine::actor::Actor;
 use crate::engine::controller::{Holder, Rights, Tokens};
 use crate::engine::gate::Gate;
+use crate::engine::harness::Harness;
 
 const SHORTEST_TOKEN: usize = 24;
 
@@ -21,7 +22,7 @@ const SHORTEST_TOKEN: usize = 24;
 pub enum Verb {
     /// Print a new token, once. Only its hash is kept
     #[command(
-        after_help = "Examples:\n  approval serve token add builder --root /srv/app > builder.token\n  approval serve token add compliance --auditor"
+        after_help = "Examples:\n  approval serve token add builder --root /srv/app | ssh build-1 'umask 077; cat > .approval-token'\n  approval serve token add compliance --auditor"
     )]
     Add(Add),
     /// List who has a token
@@ -56,6 +57,11 @@ pub struct Add {
 
 fn parse_name(name: &str) -> Result<Actor, String> {
     let bare = name.strip_prefix("agent:").unwrap_or(name);
+    if bare.parse::<Harness>().is_ok() {
+        return Err(format!(
+            "agent:{bare} is this machine's own hook, whose grants the token would share. Name it after its machine, such as `build-1`"
+        ));
+    }
     (parse_agent(&format!("agent:{bare}")).ok())
         .filter(|_| !bare.contains(':'))
         .ok_or_else(|| "write a short name with no colon, such as `builder`".into())

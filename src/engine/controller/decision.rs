@@ -3,10 +3,12 @@
 use serde_json::{Value, json};
 
 use super::outage;
-use crate::engine::json;
 use crate::engine::verdict::{Code, Denial};
+use crate::engine::{json, mask};
 
 const EXCERPT_CHARACTERS: usize = 512;
+/// The message goes into a model's context, through a harness that may cut long output short.
+const MESSAGE_UNITS: usize = 8192;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Decision {
@@ -27,7 +29,7 @@ impl Decision {
         let text = match json::parse(body) {
             Ok(value) => match Self::of(&value) {
                 Some(Self::Deny { message, interrupt }) => {
-                    let message = hide(&message);
+                    let message = mask::clip(&hide(&message), MESSAGE_UNITS);
                     return Ok(Self::Deny { message, interrupt });
                 }
                 Some(allow) => return Ok(allow),
@@ -104,6 +106,15 @@ mod tests {
         assert!(detail(&string(510), None).ends_with(&string(510)));
         let cut = format!("\"{}… (truncated)", "é".repeat(511));
         assert!(detail(&string(511), None).ends_with(&cut));
+    }
+
+    #[test]
+    fn a_long_message_is_cut_and_still_denies() {
+        let body = json!({ "behavior": "deny", "message": "x".repeat(1 << 20) }).to_string();
+        let decision = Decision::read(body.as_bytes(), None);
+        assert!(
+            matches!(decision, Ok(Decision::Deny { message, .. }) if message.chars().count() <= MESSAGE_UNITS)
+        );
     }
 
     #[test]

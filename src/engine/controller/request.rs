@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::engine::call::{Action, Dialect, Subagent, ToolCall};
 use crate::engine::class::Class;
+use crate::engine::gate::Need;
 use crate::engine::harness::Harness;
 use crate::engine::verdict::Denial;
 
@@ -31,10 +32,13 @@ pub struct Request {
     /// controller cannot.
     #[serde(default)]
     pub classes: Vec<Class>,
+    /// Our addition: a run of failures made the host ask. The controller hears of no outcomes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub after_failures: bool,
 }
 
 impl Request {
-    pub fn new(call: &ToolCall, harness: Harness, session_key: String, classes: &[Class]) -> Self {
+    pub fn new(call: &ToolCall, harness: Harness, session_key: String, need: &Need) -> Self {
         let kind = match &call.action {
             Action::Shell { .. } => "shell",
             Action::Read { .. } => "file_read",
@@ -66,7 +70,8 @@ impl Request {
             tool_kind: Some(kind.into()),
             runtime: Some(harness.name().into()),
             shell_dialect: dialect.map(String::from),
-            classes: classes.into(),
+            classes: need.classes.clone(),
+            after_failures: need.after_failures,
         }
     }
 
@@ -142,7 +147,12 @@ mod tests {
     #[test]
     fn each_harness_is_known_by_the_name_that_we_send() {
         for harness in Harness::ALL {
-            let request = Request::new(&ToolCall::shell("ls", "/"), *harness, "k".into(), &[]);
+            let request = Request::new(
+                &ToolCall::shell("ls", "/"),
+                *harness,
+                "k".into(),
+                &Need::default(),
+            );
             assert_eq!(request.harness(), *harness);
         }
     }

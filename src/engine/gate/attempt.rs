@@ -32,6 +32,8 @@ pub struct Caller {
     pub remote_layout: Option<Layout>,
     /// Classes that the call has, beside those that the classifier finds.
     pub added_classes: Vec<Class>,
+    /// Its own gate has seen a run of failures, whose outcomes this log does not get.
+    pub after_failures: bool,
     /// It is `approval run`, which asks about unreadable code where a hook would refuse it.
     pub is_run: bool,
     /// It takes a yes or a no and never another input, whatever the harness's hook could take.
@@ -72,6 +74,7 @@ impl Caller {
             remote_host: None,
             remote_layout: None,
             added_classes: Vec::new(),
+            after_failures: false,
             is_run: false,
             keeps_input: false,
             patience,

@@ -1,6 +1,6 @@
 //! All that can be known of a call without the log, worked out before the lock is taken.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Attempt, Gate, Layout, binding, handover};
@@ -83,12 +83,16 @@ impl Gate {
             .unwrap_or(&location.log);
         // The log and the policy may be links, or lie in a linked folder.
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+        // This machine's `TMPDIR` says nothing of another's.
+        let usual_temp = remote.then(|| ["/tmp", "/var/tmp"].map(PathBuf::from));
         let context = classify::Context {
             root: layout.map_or(&location.root, |layout| &layout.root),
             home: layout
                 .map_or(&self.host.home, |layout| &layout.home)
                 .as_deref(),
-            temp: &self.host.temp,
+            temp: usual_temp
+                .as_ref()
+                .map_or(&self.host.temp[..], |usual| usual),
             core_files: &[
                 location.policy.clone(),
                 real(&location.policy),

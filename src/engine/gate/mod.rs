@@ -34,7 +34,7 @@ pub use invocation::{Described, Invocation};
 pub use limits::Measure;
 pub use oversee::{Review, SampleDetails};
 pub use precedent::{Precedent, Precedents};
-pub use referral::Referred;
+pub use referral::{Need, Referred};
 pub use refusal::Refusal;
 pub use standing::{Lifetime, ReachKind};
 pub use view::View;

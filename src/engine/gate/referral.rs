@@ -1,5 +1,7 @@
 //! Puts to a controller what would otherwise be put to a person.
 
+use std::mem;
+
 use serde_json::{Value, json};
 
 use super::records::Call;
@@ -8,6 +10,7 @@ use crate::engine::call::{Action, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::digest::Digest;
 use crate::engine::mask;
+use crate::engine::policy::Policy;
 use crate::engine::store::Durability;
 use crate::engine::verdict::{Allowance, Code, Denial, Verdict};
 
@@ -17,13 +20,23 @@ const DETAIL_UNITS: usize = 1400;
 /// How far a call has got with its controller.
 pub(super) enum Referral {
     Unneeded,
-    /// These classes ask. Until the controller answers, the call stands denied.
-    Needed(Vec<Class>),
+    /// Until the controller answers, the call stands denied.
+    Needed(Need),
     Answered {
         controller: String,
+        /// The classes that it was asked about.
+        asked: Vec<Class>,
         /// The hash of the agent's own call, when the controller rewrote it.
         original: Option<Digest>,
     },
+}
+
+/// Why a call needs a person.
+#[derive(Clone, Debug, Default)]
+pub struct Need {
+    pub classes: Vec<Class>,
+    /// Whether a run of failures sends its side effects to one, whatever their classes.
+    pub after_failures: bool,
 }
 
 /// What came of asking a controller.
@@ -39,12 +52,25 @@ impl Attempt {
         matches!(self.referral, Some(Referral::Answered { .. }))
     }
 
+    /// An allow covers what the controller was asked about, and all of a call that it wrote itself.
+    pub(super) fn controller_covers(&self, classes: &[Class]) -> bool {
+        matches!(&self.referral, Some(Referral::Answered { asked, original, .. })
+            if original.is_some() || classes.iter().all(|class| asked.contains(class)))
+    }
+
+    fn note_original(&mut self, hash: Option<Digest>) {
+        if let Some(Referral::Answered { original, .. }) = &mut self.referral {
+            *original = hash;
+        }
+    }
+
     /// What each record of the call says about its controller.
     pub(super) fn referral_fields(&self) -> Value {
         match &self.referral {
             Some(Referral::Answered {
                 controller,
                 original,
+                ..
             }) => json!({ "controller": controller, "original_payload_hash": original }),
             _ => Value::Null,
         }
@@ -58,33 +84,55 @@ pub(super) fn unasked() -> Denial {
     )
 }
 
+/// Whether a step that ends in this refusal writes a record of it.
+fn is_recorded(code: Code) -> bool {
+    use Code::*;
+    matches!(
+        code,
+        HumanOnly
+            | Opaque
+            | Unclassified
+            | LaunchUnruled
+            | Unattended
+            | SandboxRequired
+            | BudgetExceeded
+    )
+}
+
 impl Gate {
-    /// Decides the call here, and calls `ask` with the classes that need a person, if any do.
+    /// Decides the call here, and calls `ask` if it needs a person.
     ///
-    /// No lock is held while `ask` runs, so what it allows is judged and charged anew.
+    /// No lock is held while `ask` runs, so what it allows is judged and charged anew. If the call
+    /// has come to need a person for more by then, `ask` is called again.
     pub fn refer(
         &self,
         mut attempt: Attempt,
-        ask: impl FnOnce(&ToolCall, &[Class]) -> Referred,
+        ask: impl Fn(&ToolCall, &Need) -> Referred,
     ) -> Verdict {
         attempt.referral = Some(Referral::Unneeded);
-        let local = self.verdict_now(&mut attempt);
-        let Some(Referral::Needed(classes)) = &attempt.referral else {
-            return local;
-        };
-        let Referred { controller, answer } = ask(&attempt.call, classes);
-        attempt.referral = Some(Referral::Answered {
-            controller: controller.clone(),
-            original: None,
-        });
-        match answer.and_then(|rewritten| self.follow(&mut attempt, controller, rewritten)) {
-            Ok(verdict) => verdict,
-            Err(denial) => {
+        let mut verdict = self.verdict_now(&mut attempt);
+        while let Some(Referral::Needed(need)) = attempt.referral.take() {
+            // Read now, so that the outcome can be recorded whatever becomes of the file.
+            let policy = match self.store.policy() {
+                Ok(policy) => policy,
+                Err(error) => return Verdict::Deny(self.unloadable(&error)),
+            };
+            let Referred { controller, answer } = ask(&attempt.call, &need);
+            let reason = format!("allowed by the controller {controller}");
+            attempt.referral = Some(Referral::Answered {
+                controller,
+                asked: need.classes,
+                original: None,
+            });
+            let followed =
+                answer.and_then(|rewritten| self.follow(&mut attempt, reason, rewritten));
+            verdict = followed.unwrap_or_else(|denial| {
                 // The call is denied whether or not that can be written.
-                let _ = self.record_denial(&attempt, &denial);
+                let _ = self.record_denial(&attempt, &policy, &denial);
                 Verdict::Deny(denial)
-            }
+            });
         }
+        verdict
     }
 
     /// An attempt with a controller opens no question, so one step decides it.
@@ -99,22 +147,19 @@ impl Gate {
     fn follow(
         &self,
         attempt: &mut Attempt,
-        controller: String,
+        reason: String,
         rewritten: Option<ToolCall>,
     ) -> Result<Verdict, Denial> {
-        let reason = format!("allowed by the controller {controller}");
         let updated_input = rewritten.as_ref().map(|call| call.input.clone());
+        let mut agents_own = None;
         if let Some(mut call) = rewritten {
             let original = binding::payload(&attempt.call, &self.store.location.root)?;
-            attempt.referral = Some(Referral::Answered {
-                controller,
-                original: Some(original.hash()),
-            });
+            attempt.note_original(Some(original.hash()));
             // An inert call would pass with no record, and with no word of the rewrite.
             if call.action == Action::Inert {
                 call.action = Action::Unknown;
             }
-            attempt.call = call;
+            agents_own = Some(mem::replace(&mut attempt.call, call));
         }
         match self.verdict_now(attempt) {
             // The gate may have wrapped the call in the sandbox, and that is what must run.
@@ -132,20 +177,29 @@ impl Gate {
                         .detail
                         .insert_str(0, "as the controller rewrote the call, ");
                 }
-                match denial.code {
-                    Code::NotAttested | Code::Interrupted => Err(denial),
-                    _ => Ok(Verdict::Deny(denial)),
+                if matches!(attempt.referral, Some(Referral::Needed(_))) || is_recorded(denial.code)
+                {
+                    return Ok(Verdict::Deny(denial));
                 }
+                // A rewrite that cannot be judged cannot be described in a record either.
+                let is_unjudged =
+                    matches!(denial.code, Code::Unparseable | Code::Deadline | Code::Io);
+                if let Some(call) = agents_own.filter(|_| is_unjudged) {
+                    attempt.call = call;
+                    attempt.note_original(None);
+                }
+                Err(denial)
             }
         }
     }
 
-    fn record_denial(&self, attempt: &Attempt, denial: &Denial) -> Result<(), Denial> {
-        let policy = self
-            .store
-            .policy()
-            .map_err(|error| self.unloadable(&error))?;
-        let judged = &self.judge(attempt, &policy)?;
+    fn record_denial(
+        &self,
+        attempt: &Attempt,
+        policy: &Policy,
+        denial: &Denial,
+    ) -> Result<(), Denial> {
+        let judged = &self.judge(attempt, policy)?;
         let mut draft = Call { attempt, judged }.registration(&judged.task, Some(denial.code));
         let detail = json!({ "detail": mask::line(&denial.detail, DETAIL_UNITS) });
         draft.payload = super::records::with(draft.payload, detail);

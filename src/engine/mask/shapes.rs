@@ -8,7 +8,7 @@ use super::{Secrets, from, is_among, is_reference, part, runs, skip};
 const PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- gldt- glptt- glsa_ glc_ sk- sk_ rk_live_ rk_test_ whsec_ \
     xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- AKIA ASIA AIza ya29. GOCSPX- npm_ pypi- rubygems_ hf_ hvs. hvb. dop_v1_ doo_v1_ \
     dp.st. dp.pt. dckr_pat_ SG. shpat_ shpss_ shpca_ sq0atp- sq0csp- lin_api_ ntn_ secret_ sbp_ sb_secret_ pul- tskey- gsk_ xai- pplx- \
-    r8_ nvapi- fo1_ fm2_ nfp_ sntrys_ sntryu_ squ_ sqp_ dapi key- PMAK- NRAK- ATATT pscale_ figd_ ops_ eyJ AGE-SECRET-KEY-";
+    r8_ nvapi- fo1_ fm2_ nfp_ sntrys_ sntryu_ squ_ sqp_ dapi key- PMAK- NRAK- ATATT pscale_ figd_ ops_ apv_ eyJ AGE-SECRET-KEY-";
 const SHORTEST_BODY: usize = 12;
 
 /// Where the rest of a URL is itself the secret.

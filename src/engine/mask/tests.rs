@@ -154,6 +154,7 @@ fn a_token_is_masked_by_its_shape() {
     let body = "0a1b2c3d4e5f6a7b8c9d";
     let prefixed = [
         "ghp_",
+        "apv_",
         "sk-ant-api03-",
         "xoxb-12-",
         "glpat-",

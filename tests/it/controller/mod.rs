@@ -357,3 +357,99 @@ fn an_allow_keeps_the_sandbox_around_code_that_nobody_was_asked_about() {
         "{command}"
     );
 }
+
+#[test]
+fn an_allow_covers_only_the_classes_that_were_asked_about() {
+    let (project, mock) = (Project::new(), Mock::start());
+    let waiting = referred(&project, &mock, "npm publish > out/notes.txt").spawn();
+    let mut first = mock.next();
+    assert_eq!(first.body["classes"], json!(["release.publish"]));
+    std::os::unix::fs::symlink(&project.home, project.root.join("out")).unwrap();
+    first.answer(ALLOW);
+    let mut second = mock.next();
+    let classes = second.body["classes"].as_array().unwrap();
+    assert!(classes.contains(&json!("files.write.out_of_scope")));
+    assert!(project.events("execution.started").is_empty());
+    second.answer(ALLOW);
+    waiting.answer().allows();
+}
+
+#[test]
+fn an_outcome_is_recorded_though_the_rewrite_or_the_policy_is_unreadable() {
+    let (project, mock) = (Project::new(), Mock::start());
+    let hook = referred(&project, &mock, PUBLISH);
+    let too_long = format!("echo {}", "x".repeat(1 << 20));
+    answered(&hook, &mock, rewrite(&too_long)).denies("hook-unparseable");
+    assert_eq!(
+        last_record(&project)["payload"]["refusal"],
+        "hook-unparseable"
+    );
+
+    let waiting = [hook.spawn(), hook.spawn()];
+    let [mut yes, mut no] = [mock.next(), mock.next()];
+    project.write_policy("defaults: [");
+    yes.answer(ALLOW);
+    no.answer(json!({ "behavior": "deny", "message": "no" }));
+    drop(waiting.map(Waiting::answer));
+    let records = project.events("task.registered");
+    for code in [DENIED, "hook-policy-unavailable"] {
+        assert!(
+            records
+                .iter()
+                .any(|record| record["payload"]["refusal"] == code),
+            "{code}"
+        );
+    }
+}
+
+#[test]
+fn install_sets_a_controller_and_carries_no_token_to_the_next() {
+    use crate::install::{LOCAL, read_json};
+
+    let (project, mock) = (Project::new(), Mock::start());
+    let install = |flags: &[&'static str]| [&["install", "claude-code"], flags].concat();
+    let line = || {
+        let hooks = read_json(&project.root.join(LOCAL))["hooks"].take();
+        hooks["PreToolUse"][0]["hooks"][0]["command"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    fs::write(project.root.join("../token"), "a-secret").unwrap();
+    project.ok(&[
+        "install",
+        "claude-code",
+        "--controller",
+        &mock.url,
+        "--controller-token-file",
+        "../token",
+    ]);
+    project.ok(&install(&[]));
+    let mut shell = project.program("sh");
+    shell
+        .args(["-c", &line()])
+        .current_dir("/")
+        .env("CLAUDE_PROJECT_DIR", &project.root);
+    let waiting = Waiting::start(shell, project.shell(PUBLISH).event.to_string().as_bytes());
+    let mut asked = mock.next();
+    assert!(asked.head.contains("bearer a-secret"));
+    asked.answer(ALLOW);
+    waiting.answer().allows();
+
+    for flags in [
+        &["--controller", "http://desk.example/decision"][..],
+        &[
+            "--controller",
+            "unix:a.sock",
+            "--controller-token-file",
+            "token",
+        ],
+    ] {
+        let ran = project
+            .run(&[&install(flags)[..], &["--json"]].concat())
+            .exits(2);
+        assert!((ran.stdout + &ran.stderr).contains("controller-unusable"));
+    }
+    project.ok(&install(&["--controller", "unix:a.sock"]));
+    assert!(line().contains("--controller unix:/") && !line().contains("token"));
+}

@@ -268,3 +268,58 @@ fn a_call_with_side_effects_is_on_disk_before_it_is_allowed() {
     assert_eq!(anchor["synced"]["seq"], project.records().len());
     assert_eq!(project.events("execution.started").len(), 20);
 }
+
+#[test]
+fn a_run_of_failures_on_the_host_reaches_a_person() {
+    let (project, agent) = (Project::new(), Project::new());
+    let token = issue(
+        &project,
+        &["laptop", "--root", agent.root.to_str().unwrap()],
+    );
+    let server = Server::start(&project, &[]);
+    for _ in 0..3 {
+        let call = agent.shell("touch a");
+        call.now().allows();
+        call.finish(true);
+    }
+    let waiting = referred(agent.shell("touch a"), &server.url, &token).spawn();
+    let id = project.question();
+    let request = &project.events("approval.requested")[0]["payload"];
+    assert_eq!(request["class"], "files.write.workspace");
+    assert!(
+        request["call"]["floor"]
+            .as_str()
+            .unwrap()
+            .contains("failed in a row")
+    );
+    project.ok(&["grant", &id]);
+    waiting.answer().allows();
+}
+
+#[test]
+fn the_server_s_temporary_folder_is_not_the_host_s() {
+    let (project, token) = controller();
+    let mut command = project.command(&["serve", "--listen", "unix:../gate.sock"]);
+    let server = Server::run(command.env("TMPDIR", "/data"));
+    let response = server.call("POST /decision", &token, shell("rm -rf /data/orders"));
+    response.refuses(504, "hook-timeout");
+}
+
+#[test]
+fn an_http_hook_on_the_relayed_route_is_still_denied() {
+    let (project, token) = controller();
+    let server = Server::start(&project, &[]);
+    let event = project.shell("approval grant 7f3a9c21").event;
+    let response = server.call("POST /hook/claude-code", &token, event);
+    assert!(
+        response
+            .native_denial()
+            .starts_with("hook-class-human-only")
+    );
+}
+
+#[test]
+fn a_token_cannot_share_the_actor_of_a_local_hook() {
+    let ran = Project::new().run(&["serve", "token", "add", "agent:claude-code"]);
+    assert!(ran.exits(2).stderr.contains("this machine's own hook"));
+}

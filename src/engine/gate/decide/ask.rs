@@ -4,6 +4,7 @@ use super::{Conclusion, Decision};
 use crate::engine::gate::details::Circumstances;
 use crate::engine::gate::limits::Stage;
 use crate::engine::gate::records::{self};
+use crate::engine::gate::referral::Need;
 use crate::engine::state::Status;
 use crate::engine::verdict::Denial;
 
@@ -40,7 +41,8 @@ impl Decision<'_> {
     }
 
     pub(super) fn refer(&mut self) -> Result<Conclusion, Denial> {
-        if self.attempt.is_allowed_by_controller() {
+        let classes: Vec<_> = self.asking.iter().map(|part| part.class.clone()).collect();
+        if self.attempt.controller_covers(&classes) {
             self.supersede()?;
             return self.run(&[]);
         }
@@ -48,8 +50,10 @@ impl Decision<'_> {
             return Ok(Conclusion::Deny(denial));
         }
         self.store_payload()?;
-        let classes = self.asking.iter().map(|part| part.class.clone());
-        Ok(Conclusion::Refer(classes.collect()))
+        Ok(Conclusion::Refer(Need {
+            classes,
+            after_failures: self.floor.is_some(),
+        }))
     }
 
     /// Closes this actor's questions that nobody could still use.

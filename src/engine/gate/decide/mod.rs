@@ -13,7 +13,7 @@ use super::attempt::Held;
 use super::judge::{Judged, Part};
 use super::limits::{Limits, Stage};
 use super::records::Call;
-use super::referral::{self, Referral};
+use super::referral::{self, Need, Referral};
 use super::{Attempt, Gate, Step, Syncing, Wait, draw};
 use crate::engine::call::Action;
 use crate::engine::class::Class;
@@ -27,8 +27,8 @@ use crate::engine::verdict::{Allowance, Code, Denial, Verdict};
 enum Conclusion {
     Allow(String),
     Deny(Denial),
-    /// The controller is to be asked about these classes.
-    Refer(Vec<Class>),
+    /// The controller is to be asked.
+    Refer(Need),
     Wait {
         task: String,
         seq: u64,
@@ -105,8 +105,8 @@ impl Gate {
                 drop(ledger);
                 Err(denial)
             }
-            Conclusion::Refer(classes) => {
-                attempt.referral = Some(Referral::Needed(classes));
+            Conclusion::Refer(need) => {
+                attempt.referral = Some(Referral::Needed(need));
                 Err(referral::unasked())
             }
             Conclusion::Wait { task, seq, adopted } => {
@@ -180,6 +180,9 @@ impl<'a> Decision<'a> {
             .filter(|_| has_effects);
         let floor = streak.map(|streak| {
             format!("{} calls with side effects failed in a row ({}), so side effects need a person until one completes", streak.failures, streak.scope)
+        });
+        let floor = floor.or_else(|| {
+            (has_effects && attempt.caller.after_failures).then(|| "calls with side effects failed in a row on its machine, so side effects need a person until one completes".into())
         });
         let asks = |part: &&Part| match part.ruling.level {
             Level::Manual | Level::HumanOnly => true,

@@ -14,10 +14,11 @@ use crate::engine::state::Question;
 const CAP: Duration = Duration::from_mins(61);
 const MARGIN: Duration = Question::CAP_MARGIN;
 pub(super) const VERSION: &str = "--harness-version";
+const CONTROLLER: &str = "--controller";
 /// Flags that a person may have given the hook, which installing again keeps.
 const KEPT_FLAGS: &[&str] = &[
     "--as",
-    "--controller",
+    CONTROLLER,
     "--controller-ca",
     "--controller-token-command",
     "--controller-token-env",
@@ -72,7 +73,10 @@ impl Harness {
     ) -> Result<Handlers, Error> {
         let setup = &self.adapter().setup;
         let mut command = pin.command(site)?;
+        let names_controller = flags.iter().any(|(flag, _)| *flag == CONTROLLER);
         for name in KEPT_FLAGS {
+            // One controller's token must not be sent to the next.
+            let present = present.filter(|_| !(names_controller && name.starts_with(CONTROLLER)));
             let given = flags
                 .iter()
                 .find(|(flag, _)| flag == name)
