@@ -24,7 +24,7 @@ pub fn run(common: &Common) -> Done {
     let [pending, granted] =
         [Status::Pending, Status::Granted].map(|status| view.with_status(status).len());
     let (floors, window) = (
-        state.runs.floors().collect::<Vec<_>>(),
+        state.runs.floors(view.now).collect::<Vec<_>>(),
         state.open_window(view.now),
     );
     let (budgets, samples) = (view.budgets(), view.questions.samples().count());
@@ -116,7 +116,7 @@ fn is_healthy(gate: &Gate, view: &View) -> bool {
         && view.attested().is_some()
         && view.torn.is_empty()
         && view.clock_behind.is_none()
-        && view.state.runs.floors().next().is_none()
+        && view.state.runs.floors(view.now).next().is_none()
         && view.state.open_window(view.now).is_none()
 }
 
@@ -133,7 +133,7 @@ pub fn to_json(gate: &Gate, view: &View) -> Value {
         "granted": view.with_status(Status::Granted).len(),
         "console": gate.store.is_attended(),
         "standing": view.questions.standing(view.now).map(standing::to_json).collect::<Vec<_>>(),
-        "floors": state.runs.floors().map(|floor| json!({ "scope": floor.scope, "failures": floor.failures })).collect::<Vec<_>>(),
+        "floors": state.runs.floors(view.now).map(|floor| json!({ "scope": floor.scope, "failures": floor.failures })).collect::<Vec<_>>(),
         "budgets": view.budgets(),
         "window": state.open_window(view.now),
         "clock_behind_ms": view.clock_behind.map(millis),

@@ -306,6 +306,26 @@ fn three_failures_in_a_row_send_side_effects_to_a_person() {
 }
 
 #[test]
+fn the_floor_of_a_session_that_is_long_over_holds_but_is_not_listed() {
+    let project = Project::new();
+    for _ in 0..3 {
+        let call = project.shell("cargo test");
+        call.now().allows();
+        call.finish(true);
+    }
+    let gate = project.clocked();
+    let listed = || {
+        let view = gate.gate.view().unwrap();
+        let floors = view.state.runs.floors(view.now);
+        floors.map(|floor| floor.scope.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(listed(), ["agent:claude-code", "session:s1"]);
+    gate.pass(DAY + MINUTE);
+    assert_eq!(listed(), ["agent:claude-code"]);
+    gate.ask("cargo test");
+}
+
+#[test]
 fn budgets_roll_over_a_day() {
     let project = Project::with_policy(&format!(
         "{READS}\n  vcs.*: {{ autonomy: manual, limits: {{ daily_actions: 1 }} }}\nbudgets: {{ global: {{ daily_actions: 3 }} }}"

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::class::{Class, is_under};
 use crate::engine::log::{Event, Field, Record};
+use crate::engine::time::{DAY, Timestamp};
 
 pub const FAILURES_TO_FLOOR: u32 = 3;
 
@@ -133,8 +134,16 @@ impl Runs {
         starts.map(|start| start.offset..start.offset + u64::from(start.length))
     }
 
+    /// The floors worth showing. A session that has not failed for a day is probably over, and
+    /// then nothing would ever lift its floor.
+    pub fn floors(&self, now: Timestamp) -> impl Iterator<Item = &Streak> {
+        self.long_streaks().filter(move |streak| {
+            !streak.scope.starts_with("session:") || streak.last_call.1 > (now - DAY).millis()
+        })
+    }
+
     /// The streaks that are long enough to send side effects to a person.
-    pub fn floors(&self) -> impl Iterator<Item = &Streak> {
+    fn long_streaks(&self) -> impl Iterator<Item = &Streak> {
         self.streaks
             .iter()
             .filter(|streak| streak.failures >= FAILURES_TO_FLOOR)
@@ -142,7 +151,7 @@ impl Runs {
 
     /// The floor that applies to the call named `task`.
     pub fn floor(&self, actor: &str, task: &str) -> Option<&Streak> {
-        self.floors().find(|streak| {
+        self.long_streaks().find(|streak| {
             streak.scope == actor || Some(&streak.scope) == session_scope(task).as_ref()
         })
     }

@@ -120,7 +120,7 @@ impl Reader {
             attestation: view.state.attestation.clone(),
             window: view.state.open_window(view.now).cloned(),
             budgets: view.budgets(),
-            floors: view.state.runs.floors().cloned().collect(),
+            floors: view.state.runs.floors(view.now).cloned().collect(),
         };
         let position = view.state.position;
         if self.wishes.history.load(Ordering::SeqCst) {
