@@ -102,6 +102,11 @@ pub enum Target {
         source: String,
         branch: String,
     },
+    /// A move of the branch that is checked out at `repo` to `revision`.
+    Reset {
+        repo: String,
+        revision: String,
+    },
 }
 
 /// Everything that `call` would do. Only an inert call has no findings.

@@ -40,6 +40,8 @@ pub enum Loss {
         branch: String,
         commits: Vec<String>,
     },
+    /// Commits that a reset takes off the branch that is checked out.
+    LeftBehind(Vec<String>),
     /// Something would be lost, and what could not be found out.
     Unknown(&'static str),
 }
@@ -61,7 +63,7 @@ pub struct Files {
 /// What these findings, of a call on this machine, would lose.
 pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe) -> Vec<Loss> {
     let (mut deleted, mut losses, mut is_vague) = (None::<Vec<_>>, Vec::new(), false);
-    let mut discards = BTreeMap::<bool, Vec<PathBuf>>::new();
+    let mut discards = BTreeMap::<(bool, Option<PathBuf>), Vec<PathBuf>>::new();
     for Finding {
         class,
         rule,
@@ -75,13 +77,16 @@ pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe)
                 Some(paths) => deleted.get_or_insert_default().extend(paths),
                 None => is_vague = true,
             }
-        } else if *class == Class::VCS_DISCARD
-            && let Some(paths) = paths()
-        {
-            discards
-                .entry(rule.contains("clean"))
-                .or_default()
-                .extend(paths);
+        } else if let Some(Target::Reset { repo, revision }) = target {
+            let unknown = Loss::Unknown("git did not say which commits the reset leaves behind");
+            losses.push(left_behind(Path::new(repo), revision, probe).unwrap_or(unknown));
+        } else if *class == Class::VCS_DISCARD {
+            let paths = paths().unwrap_or_default();
+            is_vague |= paths.is_empty();
+            for path in paths {
+                let kind = (rule.contains("clean"), checkout(&path).map(Path::to_owned));
+                discards.entry(kind).or_default().push(path);
+            }
         } else if *class == Class::VCS_REWRITE
             && let Some(Target::Push {
                 repo,
@@ -97,13 +102,13 @@ pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe)
             );
         }
     }
-    for (is_clean, paths) in discards {
+    for ((is_clean, _), paths) in discards {
         let unknown = Loss::Unknown("git did not say what is uncommitted");
         losses.push(discarded(&paths, is_clean, probe).unwrap_or(unknown));
     }
     losses.extend(deleted.map(|paths| Loss::Files(count(paths, probe))));
     losses.extend(is_vague.then_some(Loss::Unknown(
-        "some of what it deletes cannot be listed in advance",
+        "some of what it destroys cannot be listed in advance",
     )));
     losses
 }
@@ -169,6 +174,12 @@ fn dropped(repo: &Path, source: &str, branch: String, probe: Probe) -> Option<Lo
     let theirs = repository.resolve(&format!("refs/remotes/{branch}"))?;
     let commits = repository.commits(&theirs, &repository.resolve(source)?)?;
     Some(Loss::Commits { branch, commits })
+}
+
+fn left_behind(repo: &Path, revision: &str, probe: Probe) -> Option<Loss> {
+    let repository = Repository::open(repo, probe)?;
+    let (now, then) = (repository.resolve("HEAD")?, repository.resolve(revision)?);
+    repository.commits(&now, &then).map(Loss::LeftBehind)
 }
 
 fn discarded(paths: &[PathBuf], is_clean: bool, probe: Probe) -> Option<Loss> {

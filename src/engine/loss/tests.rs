@@ -199,6 +199,27 @@ fn a_reset_loses_edits_and_a_clean_untracked_files() {
 }
 
 #[test]
+fn a_reset_names_the_commits_that_it_leaves_behind() {
+    let it = Checkout::new();
+    it.git("reset --soft origin/main");
+    let reset = |revision: &str| {
+        let (repo, revision) = (it.top.to_str().unwrap().into(), revision.into());
+        let target = Target::Reset { repo, revision };
+        lost(Class::VCS_DISCARD, "git reset", Some(target))
+    };
+    assert!(matches!(reset("HEAD~1"), Loss::LeftBehind(commits)
+        if commits.len() == 1 && commits[0].ends_with(" third")));
+    assert_eq!(reset("origin/main"), Loss::LeftBehind(Vec::new()));
+    assert!(matches!(reset("absent"), Loss::Unknown(_)));
+}
+
+#[test]
+fn a_discard_that_cannot_be_listed_says_so() {
+    let loss = lost(Class::VCS_DISCARD, "git stash clear", None);
+    assert!(matches!(loss, Loss::Unknown(_)));
+}
+
+#[test]
 fn a_force_push_drops_what_only_the_remote_has() {
     let it = Checkout::new();
     let Loss::Commits { commits, .. } = it.force_push("main") else {

@@ -53,19 +53,10 @@ pub fn write(doc: &mut Doc, project: &Project, loss: &Loss) {
             (headline, named(files), files.len())
         }
         Loss::Commits { branch, commits } => {
-            let headline = match commits.len() {
-                0 => text("no commit", PLAIN),
-                count => grave(counted(count, "commit")),
-            };
-            let headline = headline
-                .and(format!(" on {branch}"), PLAIN)
-                .and(", as of the last fetch", FAINT);
-            (
-                headline,
-                commits.iter().take(MOST_NAMED).cloned().collect(),
-                commits.len(),
-            )
+            let place = text(format!(" on {branch}"), PLAIN);
+            history(commits, &place.and(", as of the last fetch", FAINT))
         }
+        Loss::LeftBehind(commits) => history(commits, &text(" taken off this branch", PLAIN)),
     };
     doc.line(Lead::Label("At stake", BAD.bold()), &headline);
     for name in &names {
@@ -77,6 +68,15 @@ pub fn write(doc: &mut Doc, project: &Project, loss: &Loss) {
             &text(format!("  and {} more", total - names.len()), FAINT),
         );
     }
+}
+
+fn history(commits: &[String], place: &Text) -> (Text, Vec<String>, usize) {
+    let headline = match commits.len() {
+        0 => text("no commit", PLAIN),
+        count => text(counted(count, "commit"), BAD.bold()),
+    };
+    let named = commits.iter().take(MOST_NAMED).cloned().collect();
+    (headline.join(place), named, commits.len())
 }
 
 fn deleted(files: &Files) -> Text {

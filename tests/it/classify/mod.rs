@@ -167,6 +167,21 @@ fn labelled_commands_run_or_stop_and_none_is_looser_without_a_disk() {
 }
 
 #[test]
+fn a_hard_reset_names_its_revision_unless_the_command_has_moved_the_head() {
+    let checkout = Checkout::new();
+    let revision = |command| {
+        let mut findings = checkout.shell(command).unwrap().into_iter();
+        findings.find_map(|finding| match finding.target? {
+            Target::Reset { revision, .. } => Some(revision),
+            _ => None,
+        })
+    };
+    assert_eq!(revision("git reset --hard HEAD~2").unwrap(), "HEAD~2");
+    assert_eq!(revision("git reset --hard"), None);
+    assert_eq!(revision("git switch main && git reset --hard HEAD~2"), None);
+}
+
+#[test]
 fn git_facts_come_from_the_repository() {
     let checkout = Checkout::new();
     let Some(Target::Push { remote, branch, .. }) =

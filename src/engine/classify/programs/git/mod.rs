@@ -337,6 +337,17 @@ impl Judge<'_> {
             && revision != "HEAD"
             && args.dashes.is_none()
         {
+            if args.has("--hard") && !self.is_disposable(&run.state.cwd) {
+                let unmoved = self.repository(&run.state.cwd).filter(|repository| {
+                    value::is_exact(revision) && !run.state.heads.contains_key(&repository.top)
+                });
+                let target = unmoved.map(|repository| Target::Reset {
+                    repo: repository.top.clone(),
+                    revision: revision.clone(),
+                });
+                let why = format!("moves the branch to {}", value::shown(revision));
+                self.find_at(Class::VCS_DISCARD, why, target);
+            }
             self.move_head(run, |head| (head.base, head.fresh) = (value::any(), false));
         }
     }
