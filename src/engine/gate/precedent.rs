@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use super::Gate;
+use super::{Gate, Refusal};
 use crate::engine::actor::Role;
 use crate::engine::log::{self, Event, Field, Position};
 use crate::engine::state::Question;
-use crate::engine::store;
 use crate::engine::time::Timestamp;
 
 const MOST_RECORDS: u64 = 50_000;
@@ -30,17 +29,21 @@ pub struct Precedents {
 
 impl Gate {
     /// The last word of a person on each other question with this payload, in the records before `end`.
+    /// A grant that lacks the signature that it needs is nobody's word.
     pub fn precedents(
         &self,
         question: &Question,
         end: Position,
         out_of_time: &dyn Fn() -> bool,
-    ) -> Result<Precedents, store::Error> {
+    ) -> Result<Precedents, Refusal> {
+        let view = self.view()?;
         let (mut by_task, mut answers) = (HashMap::new(), Vec::new());
         let reached = log::read_back(&self.store.open_log()?, end, |record| {
             let task = || record.string(Field::Task);
             match record.event {
-                Event::Granted | Event::Rejected | Event::Revoked if record.role == Role::Human => {
+                Event::Granted | Event::Rejected | Event::Revoked
+                    if record.role == Role::Human && view.state.counts(record) =>
+                {
                     by_task.entry(task()).or_insert_with(|| Precedent {
                         event: record.event,
                         by: record.actor().into(),

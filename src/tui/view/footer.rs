@@ -146,7 +146,12 @@ fn offered(model: &Model, drawn: &Drawn, is_armed: bool) -> Vec<Text> {
         );
     }
     if !model.deciding.is_empty() {
-        hints.push(text("Recording…", CAUTION));
+        let signs = model.projects().any(|project| {
+            model.deciding.iter().any(|key| key.project == project.id)
+                && project.attested().is_some_and(|it| !it.signers.is_empty())
+        });
+        let key = if signs { " your key may ask you" } else { "" };
+        hints.push(text(format!("Recording…{key}"), CAUTION));
     }
     if model.has_marks() {
         hints.push(text(format!("{} marked", model.marked.len()), STRONG));

@@ -6,7 +6,7 @@ use approval_gate::engine::digest::Digest;
 use serde_json::json;
 
 use super::{PUSH, ask, key, signed_project};
-use crate::support::Project;
+use crate::support::{Project, Terminal};
 
 #[track_caller]
 fn assert_caught(project: &Project, flaw: &str) {
@@ -111,4 +111,14 @@ fn a_forger_cannot_open_a_window_attest_or_enrol() {
         .shell("ls")
         .now()
         .denies("hook-gate-refused:policy-not-attested");
+}
+
+#[test]
+fn the_console_recalls_no_unsigned_grant() {
+    let (project, _) = signed_project();
+    let id = ask(&project);
+    project.ok(&["deny", &id]);
+    project.forge(project.forged_grant());
+    let (_hook, _) = project.shell(PUSH).with(&["--as", "agent:other"]).ask();
+    Terminal::open(&project.command(&[])).sees("Earlier     denied by owner");
 }

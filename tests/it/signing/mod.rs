@@ -9,7 +9,7 @@ use serde_json::json;
 use ssh_key::private::Ed25519Keypair;
 use ssh_key::{LineEnding, PrivateKey};
 
-use crate::support::Project;
+use crate::support::{Project, Terminal};
 
 pub const PUSH: &str = "git push origin main";
 
@@ -57,6 +57,17 @@ fn a_grant_takes_the_key_of_the_person_who_gives_it() {
     project.shell(PUSH).now().asks();
     project.ok(&["grant", &id, "--key", &other, "--as", "second"]);
     project.shell(PUSH).now().allows().says("human:second");
+}
+
+#[test]
+fn the_console_grants_with_a_key_and_says_when_it_has_none() {
+    let (project, key) = signed_project();
+    let (hook, _) = project.shell(PUSH).ask();
+    let mut keyless = Terminal::open(&project.command(&[]));
+    keyless.armed().press("y").sees("must be signed");
+    let mut console = Terminal::open(&project.command(&["console", "--key", &key]));
+    console.armed().press("y");
+    hook.answer().allows();
 }
 
 #[test]

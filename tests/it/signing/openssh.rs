@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use approval_gate::engine::json::canonical;
 
 use super::{PUSH, ask};
-use crate::support::{Project, Ran, eventually};
+use crate::support::{Project, Ran, Terminal, eventually};
 
 /// Confirms each signature once the file `go` is there, and leaves `asked` to say that it waits.
 const ASKPASS: &str = "#!/bin/sh\ntouch \"$HOME/asked\"\nwhile [ -d \"$HOME\" ] && [ ! -e \"$HOME/go\" ]; do sleep 0.05; done\n";
@@ -122,5 +122,24 @@ fn calls_go_on_while_a_key_waits_to_be_confirmed() {
         meanwhile.allows();
     });
     project.shell(PUSH).now().allows();
+    project.ok(&["log", "verify"]);
+}
+
+#[test]
+fn the_console_stays_usable_while_a_key_waits_to_be_confirmed() {
+    let project = Project::new();
+    let Some(agent) = Agent::start(&project) else {
+        return;
+    };
+    let go = project.home.join("go");
+    fs::write(&go, "").unwrap();
+    agent.enrol("ed25519", &["-c"]);
+    fs::remove_file(&go).unwrap();
+    let (hook, _) = project.shell(PUSH).ask();
+    let mut console = Terminal::open(project.command(&[]).env("SSH_AUTH_SOCK", &agent.socket));
+    console.sees("verified").armed().press("y");
+    console.sees("your key may ask you").press("?").sees("Keys");
+    fs::write(&go, "").unwrap();
+    hook.answer().allows();
     project.ok(&["log", "verify"]);
 }
