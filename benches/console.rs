@@ -32,16 +32,15 @@ use terminal::Terminal;
 const ROUNDS: usize = 21;
 const IDLE: Duration = Duration::from_secs(10);
 
-fn report(what: &str, mut times: Vec<Duration>) {
-    times.sort();
-    let at = |tenths: usize| times[times.len() * tenths / 10].as_secs_f64() * 1000.0;
-    println!("  {what:<44}{:>9.2} ms median{:>9.2} ms p90", at(5), at(9));
+fn report(what: &str, times: Vec<Duration>) {
+    let [median, p90] = [5, 9].map(|tenths| timing::quantile(times.clone(), tenths));
+    println!("  {what:<44}{median:>9.2} ms median{p90:>9.2} ms p90");
 }
 
+/// What `work` gives is dropped once the clock has stopped.
 fn timed<T>(work: impl FnOnce() -> T) -> Duration {
-    let started = Instant::now();
-    let (_dropped_later, elapsed) = (work(), started.elapsed());
-    elapsed
+    let mut given = None;
+    timing::time(|| given = Some(work())).wall
 }
 
 fn open(project: &Project, ready: &str) -> Terminal {

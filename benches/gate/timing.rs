@@ -63,6 +63,12 @@ pub fn time(work: impl FnOnce()) -> Sample {
     }
 }
 
+/// The time, in milliseconds, that `tenths` of these stay under.
+pub fn quantile(mut times: Vec<Duration>, tenths: usize) -> f64 {
+    times.sort();
+    times[times.len() * tenths / 10].as_secs_f64() * 1000.0
+}
+
 /// Cases that are run in turn, round after round. Ratios are to the first.
 #[derive(Default)]
 pub struct Table<'a>(Vec<(String, Case<'a>)>);
@@ -94,12 +100,8 @@ impl<'a> Table<'a> {
         let mut first = None;
         for ((name, _), samples) in self.0.iter().zip(samples) {
             let quantile = |column: usize, tenths: usize| {
-                let mut sorted: Vec<_> = samples
-                    .iter()
-                    .map(|sample: &[Duration; 2]| sample[column])
-                    .collect();
-                sorted.sort();
-                sorted[sorted.len() * tenths / 10].as_secs_f64() * 1000.0
+                let times = samples.iter().map(|sample: &[Duration; 2]| sample[column]);
+                quantile(times.collect(), tenths)
             };
             let median = quantile(0, 5);
             let ratio = median / *first.get_or_insert(median);
