@@ -126,11 +126,14 @@ impl Doc {
         self.rows(columns).len()
     }
 
-    /// The rows at which hunks start.
+    /// The rows at which hunks start, or in a command the parts that ask.
     pub fn hunk_rows(&self, columns: u16) -> Vec<usize> {
         let rows = self.rows(columns);
         let row_of = |line: &usize| rows.partition_point(|row| row.line < *line);
-        self.hunks.iter().map(row_of).collect()
+        let start_of =
+            |mark: &Range<usize>| rows.partition_point(|row| row.bytes.end <= mark.start);
+        let hunks = self.hunks.iter().map(row_of);
+        hunks.chain(self.marks.iter().map(start_of)).collect()
     }
 
     fn digits(&self) -> usize {

@@ -145,9 +145,11 @@ impl Model {
         }
         self.notice = None;
         let action = Action::of(key);
+        // The key may change what `y` would grant, or be part of a word meant for another pane.
+        if action != Some(Action::Yes) {
+            self.disarm(self.now.steady + ARMING);
+        }
         match self.dialog.take() {
-            // A key with no meaning is likely part of a word that was meant for another pane.
-            None if action.is_none() => self.disarm(self.now.steady + ARMING),
             None => return self.act(action?),
             Some(Dialog::Help { scroll }) => {
                 let step = action.and_then(|action| self.scroll_step(action, true));

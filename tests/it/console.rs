@@ -1,5 +1,6 @@
 //! The real console in a pseudo-terminal, answering real hooks.
 
+use std::os::unix::fs::symlink;
 use std::sync::Arc;
 use std::{env, fs, thread};
 
@@ -53,6 +54,17 @@ fn a_note_reaches_the_agent_and_is_recalled_for_the_same_bytes() {
         .sees("open a pull request")
         .press("w");
     hook.answer().denies("hook-withdrawn");
+}
+
+#[test]
+fn a_write_through_a_link_says_where_a_new_file_would_land() {
+    let project = Project::new();
+    symlink(project.home.join(".zshenv"), project.root.join("todo.md")).unwrap();
+    let input = json!({ "file_path": project.root.join("todo.md"), "content": "hi" });
+    project.tool("Write", input).now().asks();
+    console(&project)
+        .sees("File        │ todo.md")
+        .sees("Really      │ ~/.zshenv");
 }
 
 #[test]
@@ -132,7 +144,7 @@ fn a_write_is_compared_with_the_file_as_it_is_now() {
     project.tool("Write", input).now().asks();
     let mut console = console(&project);
     console
-        .sees("AGENTS.md  +1 -1")
+        .sees("+1 -1  overwrites the file")
         .sees("20 │- rule 20")
         .sees("20 │+ law 20");
     assert!(!console.text().contains("rule 30"));
@@ -362,10 +374,25 @@ fn quitting_and_signals_give_the_terminal_back_and_answer_nothing() {
 }
 
 #[test]
-fn ctrl_z_gives_the_terminal_back_until_the_console_is_continued() {
+fn ctrl_z_suspends_only_where_a_shell_can_continue_the_console() {
+    let project = Project::new();
+    console(&project)
+        .press("\x1a")
+        .sees("no shell to go back to");
+    let mut shell = project.program("sh");
+    shell.args(["-mc", "\"$0\"; echo back in the shell; read line; fg"]);
+    shell.arg(env!("CARGO_BIN_EXE_approval"));
+    let mut console = Terminal::open(&shell);
+    console.sees("verified").press("\x1a").given_back();
+    console.sees("back in the shell").press("\r");
+    console.sees("Nothing is waiting").press("q").given_back();
+}
+
+#[test]
+fn a_stop_signal_gives_the_terminal_back_until_the_console_is_continued() {
     let project = Project::new();
     let mut console = console(&project);
-    console.press("\x1a").given_back();
+    console.signal(Signal::TSTP).given_back();
     let (_, status) = waitpid(
         Pid::from_raw(console.id().cast_signed()),
         WaitOptions::UNTRACED,

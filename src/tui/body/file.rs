@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::diff::Diff;
 use crate::engine::files;
 use crate::tui::doc::{Doc, Lead};
 use crate::tui::project::Project;
 use crate::tui::text::text;
-use crate::tui::theme::{CAUTION, FAINT, PLAIN, STRONG};
+use crate::tui::theme::{CAUTION, STRONG};
 
 const LARGEST_FILE: usize = 16 << 20;
 
@@ -19,6 +19,8 @@ pub struct Disk<'a> {
     pub is_local: bool,
     /// The call has yet to run.
     pub is_ahead: bool,
+    /// The path that the call asks about, with its links followed.
+    pub lands: Option<&'a str>,
 }
 
 impl Disk<'_> {
@@ -82,6 +84,12 @@ impl Disk<'_> {
         );
     }
 
+    /// Where a write to `path` ends up. For a file that is not there yet, the classifier knows.
+    fn landing(&self, path: &Path) -> Option<PathBuf> {
+        let classified = || self.lands.map(PathBuf::from);
+        path.canonicalize().ok().or_else(classified)
+    }
+
     fn show(&self, doc: &mut Doc, file: &str, diff: &Diff, note: &str) {
         let path = Path::new(file);
         let name = if self.is_local {
@@ -89,17 +97,15 @@ impl Disk<'_> {
         } else {
             file.into()
         };
-        let heading = text(name, STRONG).and("  ", PLAIN).join(&diff.counts());
-        doc.line(
-            Lead::Label("File", FAINT),
-            &heading.and(format!("  {note}"), CAUTION),
-        );
+        doc.line(Lead::LabelledQuote("File"), &text(name, STRONG));
         if self.is_local
             && self.is_ahead
-            && let Some(real) = path.canonicalize().ok().filter(|real| real != path)
+            && let Some(real) = self.landing(path).filter(|real| real != path)
         {
-            doc.fact("Really", &text(self.project.tilde(&real), CAUTION));
+            let real = text(self.project.tilde(&real), CAUTION.bold());
+            doc.line(Lead::LabelledQuote("Really"), &real);
         }
+        doc.fact("", &diff.counts().and(format!("  {note}"), CAUTION));
         diff.write(doc);
     }
 }

@@ -17,6 +17,7 @@ use super::doc::Doc;
 use super::item::{Item, Kind};
 use super::text::text;
 use super::theme::{BAD, FAINT, PLAIN};
+use crate::engine::classify::Target;
 use crate::engine::digest::Digest;
 use crate::engine::log::Payload;
 use crate::engine::loss::branch_at;
@@ -107,6 +108,12 @@ impl Body {
             is_local: asked.is_some_and(|it| it.is_local()),
             is_ahead: asked
                 .is_some_and(|it| matches!(it.status, Status::Pending | Status::Granted)),
+            lands: asked.and_then(|it| {
+                it.asking().find_map(|finding| match &finding.target {
+                    Some(Target::Path(path)) => Some(path.as_str()),
+                    _ => None,
+                })
+            }),
         };
         let fields = serde_json::from_str(bytes).ok();
         let asking = asked.into_iter().flat_map(|asked| asked.asking());

@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 use super::diff::write_line;
 use crate::tui::doc::{Doc, Lead, Sign};
 use crate::tui::text::text;
-use crate::tui::theme::{ACCENT, BAD, FAINT, STRONG};
+use crate::tui::theme::{ACCENT, BAD, STRONG};
 
 const PATIENCE: Duration = Duration::from_millis(200);
 const LONGEST_EMPHASISED: usize = 2000;
@@ -77,10 +77,10 @@ fn write_other(doc: &mut Doc, line: &str) {
         let style = if label == "Deletes" {
             BAD.bold()
         } else {
-            FAINT
+            STRONG
         };
         doc.start_hunk();
-        doc.line(Lead::Label(label, style), &text(path, STRONG));
+        doc.line(Lead::LabelledQuote(label), &text(path, style));
     } else if line.starts_with("@@") {
         doc.start_hunk();
         doc.quote(line, ACCENT);

@@ -172,7 +172,11 @@ impl Console {
             for effect in model.update(message, now()) {
                 match effect {
                     Effect::Quit => return Ok(()),
-                    Effect::Suspend => terminal::ask_to_suspend()?,
+                    Effect::Suspend => {
+                        if let Err(cause) = terminal::ask_to_suspend() {
+                            model.notify(Err(format!("Not suspended: {cause}.")));
+                        }
+                    }
                     Effect::Repaint => screen.repaint()?,
                     Effect::Announce(new) => alerts.announce(&new, &model)?,
                     Effect::FollowHistory => watcher.handle().follow_history(),

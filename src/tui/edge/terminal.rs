@@ -14,7 +14,7 @@ use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::style::Color;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{Signal, getpgrp, getsid, kill_current_process_group};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::tui::model::{Drawn, Model};
@@ -84,6 +84,10 @@ impl Drop for Screen {
 
 /// Does what the terminal would have done with Ctrl-Z, were it not in raw mode.
 pub fn ask_to_suspend() -> io::Result<()> {
+    // As under `ssh -t HOST approval`, where nothing would ever continue it.
+    if getsid(None)? == getpgrp() {
+        return Err(io::Error::other("there is no shell to go back to"));
+    }
     Ok(kill_current_process_group(Signal::TSTP)?)
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::rig::{Rig, key};
-use crate::engine::gate::Answer;
-use crate::engine::state::Status;
-use crate::tui::message::{Decision, Message};
+use serde_json::json;
+
+use super::rig::{Rig, finding, key};
+use crate::engine::gate::{Answer, Lifetime, ReachKind};
+use crate::engine::state::{Status, Terms};
+use crate::tui::message::{Decision, Message, Offer};
 
 const NONE: [u64; 0] = [];
 
@@ -43,7 +45,9 @@ fn a_held_key_grants_one_question() {
 
 #[test]
 fn whatever_takes_the_eye_away_restarts_the_wait() {
-    let distractions: [fn(&mut Rig); 6] = [
+    let distractions: [fn(&mut Rig); 8] = [
+        |rig| rig.press("b"),
+        |rig| rig.press("/\n"),
         |rig| rig.send(Message::Focus(true)),
         |rig| rig.press("j"),
         |rig| rig.press("?\x1b"),
@@ -63,6 +67,50 @@ fn whatever_takes_the_eye_away_restarts_the_wait() {
         assert_eq!(rig.answered(), NONE);
         rig.shows("Too soon");
     }
+}
+
+#[test]
+fn a_jump_to_the_end_and_a_grant_cannot_be_typed_blind() {
+    let mut rig = Rig::with(&[&"echo\n".repeat(60)]);
+    rig.wait(1000);
+    rig.press(">y");
+    assert_eq!(rig.answered(), NONE);
+}
+
+#[test]
+fn neither_a_sentence_nor_a_reach_just_chosen_makes_a_standing_grant() {
+    for keys in ["so say", "jy"] {
+        let mut rig = Rig::with(&["a"]);
+        rig.press("a");
+        let (item, lifetime) = (rig.model.list().selected().unwrap(), Lifetime::Session);
+        let asked = item.asked().unwrap();
+        let offers = [ReachKind::Bytes, ReachKind::Rule].map(|kind| {
+            let terms = Terms::propose(&asked.question, asked.call(), kind, lifetime, rig.now.wall);
+            Offer {
+                kind,
+                terms: Ok(terms.unwrap()),
+                covers: Vec::new(),
+            }
+        });
+        rig.send(Message::Offers(item.key(), lifetime, offers.into()));
+        rig.wait(1000);
+        rig.press(keys);
+        assert_eq!(rig.answered(), NONE);
+        rig.wait(1000);
+        rig.press("y");
+        assert_eq!(rig.answered(), [1]);
+    }
+}
+
+#[test]
+fn the_part_that_asks_is_one_key_away_in_a_long_command() {
+    let (mut rig, padding) = (Rig::new(), "echo fine; ".repeat(400));
+    let command = format!("{padding}pip install it; {padding}");
+    let span = padding.len()..padding.len() + 14;
+    rig.ask_about(&command, "deps.add", "installs a package", span);
+    assert!(!rig.screen.contains("^^^"));
+    rig.press("]");
+    rig.shows("^^^");
 }
 
 #[test]
@@ -153,6 +201,23 @@ fn granting_is_off_until_the_end_has_been_on_screen() {
         rig.wait(1000);
         rig.press("y");
         assert_eq!(rig.answered(), [1], "{}", rig.screen);
+    }
+}
+
+#[test]
+fn no_name_of_a_tool_or_a_file_is_drawn_without_a_gutter() {
+    let posing = "x, which is harmless";
+    let patch = format!("*** Delete File: {posing}");
+    for (tool, payload) in [
+        (posing, json!({ "tool": posing })),
+        ("Write", json!({ "file": posing, "content": "" })),
+        ("apply_patch", json!({ "patch": patch })),
+    ] {
+        let mut rig = Rig::new();
+        rig.ask(tool, "", payload, finding("policy.edit", "edits", None));
+        rig.shows(posing);
+        let mut leads = rig.screen.lines().filter_map(|it| it.split_once(posing));
+        assert!(leads.all(|(lead, _)| lead.contains('│')), "{}", rig.screen);
     }
 }
 

@@ -85,10 +85,10 @@ pub fn banners(model: &Model, most: usize) -> Vec<Text> {
             let next = if model.tab == Tab::Policy {
                 ""
             } else {
-                " Press 4."
+                " (press 4)"
             };
             let words = format!(
-                "{} {fault}, so nothing is allowed.{next}",
+                "{} {fault}{next}, so nothing is allowed.",
                 project.policy_name()
             );
             banners.push(banner(1, "POLICY", CAUTION, words));

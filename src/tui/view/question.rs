@@ -31,7 +31,8 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
         (Form::Edit, _) => "edit a file".into(),
         (Form::Write, _) => "write a file".into(),
         (Form::Patch, _) => "apply a patch".into(),
-        (Form::Other, Some(call)) => format!("use {}", call.tool),
+        (Form::Other, Some(call)) if is_a_word(&call.tool) => format!("use {}", call.tool),
+        (Form::Other, Some(_)) => "use a tool".into(),
         (Form::Other, None) => "act".into(),
     };
     let verb = if item.is_pending() {
@@ -73,6 +74,12 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
         before,
         after,
     }
+}
+
+/// Whether a name that the agent chose can stand in a sentence of ours without changing it.
+fn is_a_word(name: &str) -> bool {
+    let fits = |letter: char| letter.is_ascii_alphanumeric() || "_-.:/".contains(letter);
+    name.chars().all(fits)
 }
 
 /// Why the call has `class`, in the classifier's words.
@@ -163,11 +170,13 @@ fn circumstances(doc: &mut Doc, model: &Model, item: &Item, asked: &Asked, body:
                 &text(format!("{kind}{}", subagent.id), CLAIM),
             );
         }
-        doc.fact(
-            "Channel",
-            &text(format!("cli, through {}", call.via), PLAIN)
-                .and(format!("  {}", call.tool), FAINT),
-        );
+        let channel = text(format!("cli, through {}", call.via), PLAIN);
+        if is_a_word(&call.tool) {
+            doc.fact("Channel", &channel.and(format!("  {}", call.tool), FAINT));
+        } else {
+            doc.fact("Channel", &channel);
+            doc.line(Lead::LabelledQuote("Tool"), &text(&call.tool, CLAIM));
+        }
     } else {
         doc.fact("In", &text(item.project.tilde(item.project.root()), PLAIN));
         doc.fact("Channel", &text("cli, from approval.md", PLAIN));
