@@ -9,7 +9,12 @@ use crate::engine::verdict::Code;
 
 impl Judge<'_> {
     pub fn tool_call(&mut self, call: &ToolCall) {
-        let cwd = value::join(&self.root, &call.cwd);
+        // Another machine's call that does not say where it runs may run anywhere.
+        let cwd = if self.context.remote {
+            value::join(&format!("/{}", value::ANY), &call.cwd)
+        } else {
+            value::join(&self.root, &call.cwd)
+        };
         match &call.action {
             Action::Shell { command, .. } if command.len() > MAX_COMMAND => {
                 self.refuse(

@@ -83,13 +83,17 @@ impl Request {
             .unwrap_or(Harness::ClaudeCode)
     }
 
-    pub fn into_call(self) -> Result<ToolCall, Denial> {
-        let mut action = self.harness().action(&self.tool_name, &self.tool_input)?;
+    pub fn into_call(mut self) -> Result<ToolCall, Denial> {
+        let harness = self.harness();
+        let mut action = harness.action(&self.tool_name, &self.tool_input)?;
         let mut claim = None;
         match &mut action {
             Action::Shell { dialect, .. } => {
                 let description = self.tool_input.get("description");
                 claim = description.and_then(Value::as_str).map(String::from);
+                if let Some(folder) = harness.directory_in(&self.tool_input) {
+                    self.cwd = Some(folder.into());
+                }
                 if self.shell_dialect.is_some_and(|name| name != "posix") {
                     *dialect = Dialect::PowerShell;
                 }

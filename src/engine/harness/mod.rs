@@ -190,6 +190,12 @@ impl Harness {
         (self.adapter().action)(&Input { tool, value: input })
     }
 
+    /// The absolute folder that a shell tool's `input` names to run in, if any.
+    pub fn directory_in(self, input: &Value) -> Option<&str> {
+        let named = input.get(self.adapter().directory?.key())?.as_str();
+        named.filter(|folder| folder.starts_with('/'))
+    }
+
     /// Whether the harness runs a rewritten input in place of the agent's.
     pub fn can_rewrite(self) -> bool {
         self.adapter().answers.rewrite.is_some()

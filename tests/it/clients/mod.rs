@@ -290,3 +290,37 @@ fn codex_bridge_asks_once_for_each_call_with_or_without_the_hook() {
         }
     }
 }
+
+#[test]
+#[ignore = "runs a real client"]
+fn claude_code_is_gated_through_its_http_hook() {
+    const TOKEN: &str = "a-token-for-this-test-alone";
+    for route in ["http-hook", "hook"] {
+        let project = project();
+        let handler = serde_json::json!({
+            "type": "http",
+            "url": format!("http://127.0.0.1:4682/{route}/claude-code?timeout=9m&harness-cap=10m"),
+            "headers": { "Authorization": "Bearer $APPROVAL_TOKEN" },
+            "allowedEnvVars": ["APPROVAL_TOKEN"],
+            "timeout": 600,
+            "onFailure": "block",
+        });
+        let hooks = serde_json::json!({ "hooks": { "PreToolUse": [{ "matcher": "*", "hooks": [handler] }] } });
+        project.write(crate::install::LOCAL, hooks.to_string());
+        // The rig has a network of its own, and ends all that was started in it.
+        let session = Session {
+            before: format!(
+                "approval init\nAPPROVAL_SERVE_AGENT_TOKEN={TOKEN} approval serve > ~/serving &\nuntil [ -s ~/serving ]; do sleep 0.1; done"
+            ),
+            launch: format!(r#"env APPROVAL_TOKEN={TOKEN} claude "$@""#),
+            ..Session::new(&project, Harness::ClaudeCode)
+        };
+        let running = session.start(&["touch granted", "touch denied"], &[]);
+        let id = question(&project, 1);
+        assert!(!exists(&project, "granted"));
+        project.ok(&["grant", &id]);
+        project.ok(&["deny", &question(&project, 2)]);
+        running.report().shows(1, "hook-rejected");
+        assert!(exists(&project, "granted") && !exists(&project, "denied"));
+    }
+}

@@ -323,3 +323,30 @@ fn a_token_cannot_share_the_actor_of_a_local_hook() {
     let ran = Project::new().run(&["serve", "token", "add", "agent:claude-code"]);
     assert!(ran.exits(2).stderr.contains("this machine's own hook"));
 }
+
+#[test]
+fn a_call_is_in_the_project_only_if_it_says_so() {
+    let (project, token) = controller();
+    let server = Server::start(&project, &[]);
+    let status = |request: &Value| server.call("POST /decision", &token, request).status;
+    let write = |path: &str| decision("Write", json!({ "file_path": path, "content": "x" }));
+    for cwd in [json!(""), json!(null), json!("app"), json!(r"C:\app")] {
+        for (mut request, expected) in [
+            (shell("rm notes.txt"), 504),
+            (shell("cat credentials"), 504),
+            (write("notes.txt"), 504),
+            (write("/home/ci/app/notes.txt"), 200),
+            (shell("echo hello"), 200),
+            (shell("cd /home/ci/app && cargo test"), 200),
+        ] {
+            request["cwd"] = cwd.clone();
+            assert_eq!(status(&request), expected, "{request}");
+        }
+    }
+    let mut moved = decision(
+        "run_shell_command",
+        json!({ "command": "rm notes.txt", "dir_path": "/opt/shop" }),
+    );
+    moved["runtime"] = json!("gemini");
+    assert_eq!(status(&moved), 504);
+}
