@@ -28,6 +28,8 @@ pub struct Judge<'a> {
     pub depth: usize,
     /// What the command has made so far, by where it lands.
     pub made: Vec<(String, Made)>,
+    /// Files that it has written with no word in `made` of what they now hold.
+    pub changed: Vec<String>,
     pub calls: Calls,
     /// The project's other checkouts.
     pub worktrees: OnceCell<Vec<String>>,
@@ -48,6 +50,7 @@ impl<'a> Judge<'a> {
             sandboxed: false,
             depth: 0,
             made: Vec::new(),
+            changed: Vec::new(),
             calls: Calls::default(),
             worktrees: OnceCell::new(),
             findings: Vec::new(),

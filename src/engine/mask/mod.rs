@@ -42,6 +42,13 @@ pub fn whole(text: &str) -> String {
     hide(text, secrets_in(text))
 }
 
+/// Whether `text` holds a token of a known issuer.
+pub fn holds_token(text: &str) -> bool {
+    let mut tokens = Vec::new();
+    shapes::find_issued(text.as_bytes(), &mut tokens);
+    !tokens.is_empty()
+}
+
 /// At most `units` UTF-16 units of `text`, ending in `…` if it was cut.
 pub fn clip(text: &str, units: usize) -> String {
     if text.encode_utf16().nth(units).is_none() {

@@ -20,7 +20,8 @@ const WEBHOOKS: &[&str] = &[
     "api.telegram.org/bot",
 ];
 
-pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
+/// The tokens that begin as some issuer's do.
+pub(super) fn find_issued(text: &[u8], secrets: &mut Secrets) {
     let in_token = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
     for run in runs(text, in_token).filter(|run| run.len() > SHORTEST_BODY) {
         // A token may follow a short flag, or be a part of a name.
@@ -32,6 +33,10 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
         };
         secrets.extend(run.clone().find(starts_token).map(|start| start..run.end));
     }
+}
+
+pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
+    find_issued(text, secrets);
     let in_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/_-".contains(&byte);
     for run in runs(text, in_base64).filter(|run| run.len() >= SHORTEST_RANDOM) {
         find_random(text, run, secrets);

@@ -10,11 +10,11 @@ use crate::engine::classify::paths::Access;
 use crate::engine::classify::value::listed;
 
 const PURE_MODULES: &str = "json re math cmath statistics decimal fractions random secrets string textwrap collections itertools functools datetime time calendar zoneinfo base64 binascii \
-    hashlib uuid csv pprint struct unicodedata difflib heapq bisect typing html ast tomllib urllib.parse platform ipaddress shlex copy";
+    hashlib uuid csv pprint struct unicodedata difflib heapq bisect typing html ast tomllib urllib.parse platform ipaddress shlex copy io operator";
 
 /// Modules that can do harm, with the members that cannot.
 const GUARDED_MODULES: &str = "os sys yaml glob pathlib";
-const MEMBERS: &str = "sys.stdin sys.stdout sys.stderr sys.argv sys.exit sys.version sys.version_info sys.executable sys.platform sys.prefix sys.base_prefix sys.path sys.maxsize \
+const MEMBERS: &str = "sys.stdin sys.stdout sys.stderr sys.argv sys.exit sys.version sys.version_info sys.executable sys.platform sys.prefix sys.base_prefix sys.path sys.maxsize sys.getsizeof \
     os.getcwd os.sep os.linesep os.name os.cpu_count os.getpid os.urandom os.path yaml.safe_load yaml.safe_load_all yaml.safe_dump yaml.dump yaml.YAMLError yaml.__version__";
 
 const DANGEROUS_BUILTINS: &str = "eval exec compile getattr setattr delattr globals locals vars breakpoint help license memoryview super object";
@@ -29,7 +29,9 @@ const ATTRIBUTES: &str = "__name__ __version__ __file__ __doc__ version load loa
     astimezone total_seconds days seconds year month day hour minute second weekday perf_counter sleep ZoneInfo b64encode b64decode urlsafe_b64encode urlsafe_b64decode hexlify \
     unhexlify md5 sha1 sha256 sha512 hexdigest digest uuid4 uuid5 UUID reader writer DictReader fieldnames writerow writerows pprint pformat pack unpack calcsize dedent indent fill wrap \
     shorten normalize name unified_diff parse literal_eval unescape quote unquote quote_plus urlparse urlencode parse_qs scheme netloc hostname query python_version machine \
-    ascii_letters ascii_lowercase digits major minor micro exists basename dirname splitext abspath relpath getsize parent stem suffix parts resolve absolute cwd lineno msg";
+    ascii_letters ascii_lowercase digits major minor micro exists basename dirname splitext abspath relpath getsize parent stem suffix parts resolve absolute cwd lineno msg \
+    bytes int real imag StringIO BytesIO getvalue itemgetter with_suffix with_name as_posix expandtabs swapcase translate maketrans fromkeys popitem isoweekday \
+    cycle islice starmap takewhile dropwhile pairwise nlargest nsmallest heappush heappop SequenceMatcher ratio get_close_matches blake2b sha384 sha224";
 
 const STARTERS: &str = "system popen run call Popen check_call check_output getoutput";
 
@@ -270,6 +272,15 @@ fn constant<'p>(program: &Program<'p>, node: Node<'p>, depth: usize) -> Option<S
             program.only_value(text, "assignment", ["left", "right"])?,
             depth + 1,
         ),
+        "parenthesized_expression" => constant(program, node.named_child(0)?, depth + 1),
+        "binary_operator" if program.field(node, "operator") == "/" => {
+            let side = |name| constant(program, node.child_by_field_name(name)?, depth + 1);
+            let folder = side("left").filter(|folder| !folder.is_empty())?;
+            Some(crate::engine::classify::value::join(
+                &folder,
+                &side("right")?,
+            ))
+        }
         "subscript" if program.field(node, "value") == "sys.argv" => program
             .arguments
             .get(

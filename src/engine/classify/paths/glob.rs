@@ -14,7 +14,8 @@ const REMOTE_TELLTALES: &str =
     "APPROVAL.md CLAUDE.md AGENTS.md settings.json log hooks config workflows id_rsa environ";
 
 /// Folders of dependencies and build output, which are large and hold nothing guarded.
-const BULK: &str = "node_modules target .venv venv __pycache__ objects .next .gradle payloads";
+pub(super) const BULK: &str =
+    "node_modules target .venv venv __pycache__ objects .next .gradle payloads";
 
 impl Judge<'_> {
     /// The paths that the absolute `pattern` could match, and whether all were found.

@@ -156,8 +156,18 @@ impl Judge<'_> {
         };
         let landed = self.land(&value::join(cwd, path), !matches!(made, Made::Link(_)));
         if let Some(landed) = landed.filter(|_| self.spend(size + path.len())) {
+            if let Some(write) = self.changed.iter().rposition(|path| *path == landed) {
+                self.changed.remove(write);
+            }
             self.made.push((landed, made));
         }
+    }
+
+    /// Whether the command has edited the file at `path` in a way that is not known.
+    pub fn was_changed(&self, path: &str) -> bool {
+        self.changed
+            .iter()
+            .any(|changed| value::matches(changed, path))
     }
 
     /// What is at `path` now, without following a link there.

@@ -3,9 +3,11 @@
 mod glob;
 mod land;
 mod scratch;
+mod secrets;
 mod zone;
 
 pub use land::{Made, normalise};
+pub use secrets::fits;
 pub use zone::Zone;
 
 use super::judge::Judge;
@@ -93,6 +95,8 @@ impl Judge<'_> {
         }
         if removes || access == Access::Alter {
             self.made.push((landed, Made::Gone));
+        } else if access == Access::Write {
+            self.changed.push(landed);
         }
     }
 

@@ -112,7 +112,11 @@ impl Judge<'_> {
         if self.made.iter().any(is_new) {
             return true;
         }
-        let disposable = named(OUTPUT) || (!named(KEEPSAKES) && self.is_ignored(top, relative));
+        let says_so = |mark| self.on_disk(&value::join(path, mark)).is_some();
+        let disposable = named(OUTPUT)
+            || says_so("pyvenv.cfg")
+            || says_so("CACHEDIR.TAG")
+            || (!named(KEEPSAKES) && self.is_ignored(top, relative));
         let holds_secrets = || {
             self.entries(path).any(|(name, is_folder)| {
                 name == ".git"
@@ -151,7 +155,7 @@ impl Judge<'_> {
     }
 
     /// Whether git's index holds `relative` or something beneath it.
-    fn is_tracked(&self, top: &str, relative: &str) -> bool {
+    pub(super) fn is_tracked(&self, top: &str, relative: &str) -> bool {
         let Some(repository) = self.repository(top) else {
             return !self.is_ignored(top, relative);
         };

@@ -181,7 +181,7 @@ impl Judge<'_> {
                     Class::POLICY_CORE,
                     "changes the gate's or a harness's settings in",
                 )
-            } else if self.is_credential(&lower, false) {
+            } else if self.is_credential(&lower, false) && !self.is_new_scratch(path, access) {
                 (Class::CREDENTIAL, "changes the credentials in")
             } else if let Some(class) = self.protection(own, path, spans_tree) {
                 (class, "changes the protected path")
@@ -196,6 +196,15 @@ impl Judge<'_> {
                 return None;
             },
         )
+    }
+
+    /// A new file in a temporary folder replaces nobody's secret.
+    fn is_new_scratch(&self, path: &str, access: Access) -> bool {
+        access == Access::Write
+            && !self.context.remote
+            && value::is_exact(path)
+            && self.zone(path) == Zone::Temporary
+            && self.on_disk(path).is_none()
     }
 
     fn protection(&self, own: &str, path: &str, spans_tree: bool) -> Option<Class> {

@@ -72,6 +72,7 @@ impl Judge<'_> {
         }
         if args.has("-c") {
             self.access(cwd, archive, Access::Write);
+            let excludes: Vec<&str> = args.values("--exclude").collect();
             let listed = args.has("-T").then(value::any);
             for (folder, member) in folders.iter().flat_map(|folder| {
                 args.operands
@@ -79,7 +80,7 @@ impl Judge<'_> {
                     .chain(&listed)
                     .map(move |member| (folder, member))
             }) {
-                self.access(folder, member, Access::ReadTree);
+                self.read_whole(folder, member, &excludes);
                 if args.has("--remove-files") {
                     self.access(folder, member, Access::RemoveTree);
                 }
@@ -98,8 +99,16 @@ impl Judge<'_> {
 
     pub(super) fn zip(&mut self, run: &Run<'_>) {
         let (args, cwd) = (run.args, &run.state.cwd);
-        for member in args.operands_from(1).iter().filter(|_| args.has("-m")) {
-            self.access(cwd, member, Access::RemoveTree);
+        // Every word after `-x` is a pattern, up to the next flag.
+        let after = run.raw.iter().skip_while(|word| *word != "-x").skip(1);
+        let patterns = after.take_while(|word| !word.starts_with('-'));
+        let excludes: Vec<&str> = patterns.map(String::as_str).collect();
+        let members = args.operands_from(1).iter();
+        for member in members.filter(|member| !excludes.contains(&member.as_str())) {
+            self.read_whole(cwd, member, &excludes);
+            if args.has("-m") {
+                self.access(cwd, member, Access::RemoveTree);
+            }
         }
     }
 
@@ -112,6 +121,9 @@ impl Judge<'_> {
     /// `gzip` and its kin replace each file with one of a like name.
     pub(super) fn compress(&mut self, run: &Run<'_>) {
         let (args, cwd) = (run.args, &run.state.cwd);
+        for folder in args.operands.iter().filter(|_| args.has("-r")) {
+            self.read_whole(cwd, folder, &[]);
+        }
         for path in args.operands.iter().filter(|_| !args.has("-c")) {
             let before = self.made.len();
             self.access(

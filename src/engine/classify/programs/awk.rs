@@ -17,7 +17,7 @@ enum Lexeme {
 }
 
 impl Judge<'_> {
-    pub(super) fn awk(&mut self, run: &Run<'_>) {
+    pub(super) fn awk(&mut self, run: &Run<'_>) -> Stream {
         let (args, cwd) = (run.args, &run.state.cwd);
         let mut operands = args.operands.iter();
         let mut programs: Vec<Option<String>> = args
@@ -34,6 +34,7 @@ impl Judge<'_> {
         if args.values("-i").any(|library| library != "inplace") {
             self.opaque("loads an awk library");
         }
+        let counts = matches!(programs.as_slice(), [Some(program)] if prints_line_numbers(program));
         for program in programs {
             let program = value::unglobbed(&program.unwrap_or_else(value::any));
             if lexemes(&program).is_none_or(|lexemes| !self.awk_effects(&lexemes, run)) {
@@ -59,6 +60,11 @@ impl Judge<'_> {
                     Access::Read
                 },
             );
+        }
+        if counts {
+            Stream::Lines(vec![value::TOKEN.into()])
+        } else {
+            Stream::Unknown
         }
     }
 
@@ -166,4 +172,13 @@ fn lexemes(program: &str) -> Option<Vec<Lexeme>> {
         }
     }
     Some(lexemes)
+}
+
+/// Whether the program is one rule whose action prints the line's number and nothing else.
+fn prints_line_numbers(program: &str) -> bool {
+    let program = program.replace(' ', "");
+    program.split_once('{').is_some_and(|(condition, action)| {
+        !condition.contains([';', '\n'])
+            && value::listed("printNR} printNR;exit} printFNR}", action)
+    })
 }

@@ -46,6 +46,13 @@ impl Judge<'_> {
             if self.context.remote && !into_folder {
                 self.access(cwd, &value::join(destination, name), Access::Write);
             }
+            // These replace a device where a copy would write to it.
+            if (kind != "copy" || args.rule == "install") && landed.starts_with("/dev/") {
+                self.access(cwd, &target, Access::Remove);
+            }
+            if kind == "copy" && args.has("-r") {
+                self.read_whole(cwd, source, &[]);
+            }
             match kind {
                 "link" => self.link(cwd, source, &target, args.has("-s"), args.has("--relative")),
                 _ if args.has("-s -l") => self.link(cwd, source, &target, args.has("-s"), false),
@@ -65,7 +72,11 @@ impl Judge<'_> {
         let to = self.resolve(cwd, target).unwrap_or_else(value::any);
         let is_tree = recursive
             && self.on_disk(&from).map_or(
-                !value::file_name(&from).contains('.') || self.is_folder(&from),
+                !value::file_name(&from)
+                    .trim_start_matches('.')
+                    .contains('.')
+                    || source.ends_with('/')
+                    || self.is_folder(&from),
                 |found| found.is_dir(),
             );
         self.access(
@@ -154,6 +165,14 @@ impl Judge<'_> {
         self.make(cwd, target, Made::Link(from));
     }
 
+    /// `diff` prints the files of the folders that it compares.
+    pub(super) fn diff(&mut self, run: &Run<'_>) {
+        let excludes: Vec<&str> = run.args.values("-x").collect();
+        for path in run.args.operands.iter().filter(|_| !run.args.has("-q")) {
+            self.read_whole(&run.state.cwd, path, &excludes);
+        }
+    }
+
     pub(super) fn mkdir(&mut self, run: &Run<'_>) {
         let cwd = &run.state.cwd;
         for folder in &run.args.operands {
@@ -190,13 +209,14 @@ impl Judge<'_> {
             let is_folder = self
                 .resolve(&run.state.cwd, path)
                 .is_some_and(|landed| self.is_folder(&landed));
-            let before = self.made.len();
+            let before = (self.made.len(), self.changed.len());
             self.access(
                 &run.state.cwd,
                 path,
                 Access::Alter.when(args.has("-R") || is_folder),
             );
-            self.made.truncate(before);
+            self.made.truncate(before.0);
+            self.changed.truncate(before.1);
         }
     }
 
@@ -301,7 +321,7 @@ impl Judge<'_> {
             Stream::Nothing => Some(String::new()),
             Stream::Text(text) => Some(text.clone()),
             Stream::File(path) => {
-                let landed = self.land(path, true)?;
+                let landed = self.land(path, true).filter(|at| !self.was_changed(at))?;
                 let versions: Option<Vec<&str>> = self
                     .made_at(&landed)
                     .map(|made| {
@@ -349,7 +369,8 @@ impl Judge<'_> {
         }
         for source in sources {
             if !is_remote(source) {
-                self.access(cwd, source, Access::ReadTree);
+                let excludes: Vec<&str> = args.values("--exclude").collect();
+                self.read_whole(cwd, source, &excludes);
                 if args.has("--remove-source-files") {
                     self.access(cwd, source, Access::RemoveTree);
                 }

@@ -60,6 +60,11 @@ impl Judge<'_> {
                 "gets a URL that may carry local data",
                 target,
             );
+        } else if url
+            .split_once('?')
+            .is_some_and(|(_, query)| crate::engine::mask::holds_token(query))
+        {
+            self.find_at(Class::CREDENTIAL, "sends a token in a URL", target);
         } else if !listed("http https", &scheme.to_ascii_lowercase()) {
             self.find_at(
                 Class::NETWORK_CALL,

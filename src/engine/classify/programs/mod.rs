@@ -11,6 +11,7 @@ mod git;
 mod http;
 mod machine;
 mod packages;
+mod pattern;
 mod printers;
 mod scripts;
 mod search;
@@ -313,7 +314,7 @@ impl Judge<'_> {
     fn handle(&mut self, handler: &str, run: &mut Run<'_>) -> Stream {
         match handler {
             "echo" | "printf" | "pwd" | "basename" | "dirname" | "realpath" | "which"
-            | "mktemp" | "cat" | "ls" | "quiet" | "cut" | "date" | "go-env" => {
+            | "mktemp" | "cat" | "ls" | "quiet" | "cut" | "seq" | "wc" | "date" | "go-env" => {
                 return self.printer(handler, run);
             }
             "env" => return self.env(run),
@@ -330,7 +331,7 @@ impl Judge<'_> {
             "cargo-run" => return self.cargo_run(run),
             "uv-run" => return self.uv_run(run),
             "sed" => return self.sed(run),
-            "awk" => self.awk(run),
+            "awk" => return self.awk(run),
             "jq" => self.jq(run),
             "printenv" => self.printenv(run),
             "ps" => self.ps(run),
@@ -338,6 +339,7 @@ impl Judge<'_> {
             "copy" | "move" | "link" => self.transfer(run, handler),
             "mkdir" => self.mkdir(run),
             "chmod" => self.chmod(run),
+            "diff" => self.diff(run),
             "dd" => self.dd(run),
             "patch" => self.patch(run),
             "rsync" => self.rsync(run),

@@ -33,12 +33,7 @@ impl Judge<'_> {
             ("basename", [path, suffix]) if !value::is_unknown(path) => {
                 Stream::line(value::file_name(path).trim_end_matches(suffix.as_str()))
             }
-            // Whatever it is given, it prints no slash.
-            ("basename", [path]) => Stream::line(if value::is_unknown(path) {
-                value::STAR.into()
-            } else {
-                value::file_name(path).to_owned()
-            }),
+            ("basename", [_]) => each(&|path| value::file_name(path).to_owned()),
             ("dirname", _) => each(&|path| value::parent(path).to_owned()),
             ("realpath", _) if !args.has("--relative-to") => {
                 each(&|path| self.resolve(cwd, path).unwrap_or_else(value::any))
@@ -50,15 +45,10 @@ impl Judge<'_> {
                 Stream::File(value::join(cwd, path))
             }
             ("ls", _) => self.ls(run),
-            ("cut", [])
-                if run
-                    .input
-                    .lines()
-                    .iter()
-                    .all(|line| line.chars().eq([TOKEN])) =>
-            {
-                Stream::line(TOKEN)
-            }
+            ("cut", []) => first_fields(run),
+            ("seq", _) if args.flags.is_empty() => Stream::Lines(vec![TOKEN.into()]),
+            ("wc", []) => Stream::line(TOKEN),
+            ("wc", _) => each(&|path| format!("{TOKEN} {path}")),
             ("date", formats)
                 if formats.iter().any(|format| !format.starts_with('+')) && !args.has("-j") =>
             {
@@ -193,6 +183,9 @@ impl Judge<'_> {
         };
         match filter {
             Some(file) if args.has("-f") => self.access(&run.state.cwd, file, Access::Read),
+            Some(filter) if value::is_unknown(filter) => {
+                self.opaque("has a filter that is not known in advance")
+            }
             Some(filter) if reads_environment(filter) => {
                 self.find(Class::CREDENTIAL, "reads the environment, secrets included")
             }
@@ -214,9 +207,29 @@ impl Judge<'_> {
     }
 }
 
+/// What `cut` prints, when that is a number or a hash at the start of each line.
+fn first_fields(run: &Run<'_>) -> Stream {
+    let args = run.args;
+    let delimiter = args
+        .value("-d")
+        .filter(|_| args.value("-f") == Some("1") && args.unlisted.is_empty());
+    let is_token = |line: &String| {
+        line.strip_prefix(TOKEN).is_some_and(|rest| {
+            rest.is_empty() || delimiter.is_some_and(|delimiter| rest.starts_with(delimiter))
+        })
+    };
+    if run.input.lines().iter().all(is_token) {
+        Stream::line(TOKEN)
+    } else {
+        Stream::Unknown
+    }
+}
+
 /// Whether a jq filter uses `env` or `$ENV` for anything but one harmless variable.
 fn reads_environment(filter: &str) -> bool {
     let code: String = filter
+        .replace("\\\\", "")
+        .replace("\\\"", "")
         .split('"')
         .enumerate()
         .filter(|(index, piece)| index % 2 == 0 || piece.contains("\\("))

@@ -3,6 +3,7 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::{Access, Made, Zone};
 use crate::engine::classify::shell::{State, Stream};
 use crate::engine::classify::table::Row;
@@ -131,6 +132,14 @@ impl Judge<'_> {
             .collect();
         versions.retain(|made| !matches!(made, Made::Gone | Made::Folder | Made::Repository));
         versions.dedup();
+        // An interpreter's errors quote the lines that it cannot run.
+        if is_credential_name(&landed) {
+            self.access(&state.cwd, path, Access::Read);
+        }
+        let is_read = self.zone(&landed) != Zone::Project || !versions.is_empty();
+        if is_read && self.was_changed(&landed) {
+            versions.push(Made::Foreign);
+        }
         for made in &versions {
             match made {
                 Made::Text(text) => self.code(language, text, arguments, state, input),
@@ -274,6 +283,9 @@ impl Judge<'_> {
 
     pub(super) fn shell(&mut self, run: &mut Run<'_>) -> Stream {
         let args = run.args;
+        if args.unlisted.iter().any(|flag| flag == "-x") || args.value("-o") == Some("xtrace") {
+            run.state.trace();
+        }
         match args.operands.split_first() {
             _ if args.has("-n")
                 && !args.has("-i")
@@ -370,6 +382,10 @@ impl Judge<'_> {
         let code = args
             .value("-e")
             .or(args.operand(0).filter(|_| args.has("-p")));
+        let loads_secrets = |word: &String| listed("--env-file* *dotenv/config", word);
+        if code.is_some_and(|code| code.contains("env")) && run.raw.iter().any(loads_secrets) {
+            self.find(Class::CREDENTIAL, "reads variables from a file of secrets");
+        }
         match code {
             Some(code) => self.code(
                 Language::JavaScript,

@@ -1,10 +1,10 @@
 //! `grep` and `rg`.
 
 use super::Run;
+use super::pattern::{could_match, seeks_secrets};
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::is_credential_name;
-use crate::engine::classify::paths::Access;
-use crate::engine::classify::shell::Stream;
+use crate::engine::classify::paths::{Access, fits};
+use crate::engine::classify::shell::{Stream, braces};
 use crate::engine::classify::value::{self, DEEP, LISTED, STAR};
 
 impl Judge<'_> {
@@ -31,8 +31,8 @@ impl Judge<'_> {
         }
         let only_names = args.has("-l --files");
         let sees_everything = !skips_ignored || args.has("-u");
-        let shows_secrets = !only_names
-            && !args.has("-q -c")
+        let shows_lines = !only_names && !args.has("-q -c");
+        let shows_secrets = shows_lines
             && (args.has("-v -f") || patterns.iter().any(|pattern| seeks_secrets(pattern)));
         for path in &paths {
             // A sweep for something else passes over a credential file without showing it.
@@ -43,8 +43,14 @@ impl Judge<'_> {
                 false => Access::Read,
             };
             self.access(cwd, path, access);
-            if recursive && shows_secrets && (sees_everything || args.has("--include")) {
-                self.secrets_in(path, run, sees_everything);
+            let reaches_them = is_sweep || recursive && (sees_everything || args.has("--include"));
+            if shows_lines && reaches_them {
+                let folder = path.split(DEEP).next().unwrap_or_default();
+                for file in self.searched_credentials(folder, run, sees_everything || is_sweep) {
+                    if shows_secrets || self.holds_a_match(&file, &patterns, args.has("-A -B -C")) {
+                        self.access(cwd, &file, Access::Read);
+                    }
+                }
             }
         }
         let walk = if sees_everything { DEEP } else { LISTED };
@@ -58,12 +64,32 @@ impl Judge<'_> {
         } else {
             names
         };
+        let is_file = |path: &&str| {
+            self.resolve(cwd, path)
+                .and_then(|at| self.on_disk(&at))
+                .is_some_and(|found| found.is_file())
+        };
+        let is_numbered = args.has("-n")
+            && args
+                .unlisted
+                .iter()
+                .all(|flag| value::listed("-E -F -P -i -w -x -h", flag));
         match paths.as_slice() {
             [] if !args.has("-o -n -c --replace")
                 && !only_names
                 && *run.input != Stream::Unknown =>
             {
                 Stream::Lines(run.input.lines())
+            }
+            [] | [_]
+                if is_numbered
+                    && !args.has("-r")
+                    && (!recursive || paths.iter().all(is_file))
+                    && !only_names
+                    && !args.has("-c -A -B -C")
+                    && paths.iter().all(|path| value::is_exact(path)) =>
+            {
+                Stream::Lines(vec![format!("{}:{}", value::TOKEN, value::ANY)])
             }
             _ if args.has("-c") && paths.len() < 2 && !recursive => Stream::line(value::TOKEN),
             [_, ..] if only_names && recursive => Stream::Lines(
@@ -83,55 +109,50 @@ impl Judge<'_> {
         }
     }
 
-    /// Judges reading the credential files at the top of `folder` that the search's filters let through.
-    fn secrets_in(&mut self, folder: &str, run: &Run<'_>, unfiltered_too: bool) {
-        let (args, Some(landed)) = (run.args, self.resolve(&run.state.cwd, folder)) else {
-            return;
-        };
-        let fits = |pattern: &str, name: &str| {
-            value::matches(&value::glob(value::file_name(pattern)), name)
-        };
-        let mut includes = args
+    /// The credential files in `folder` that the search's filters let through.
+    fn searched_credentials(
+        &self,
+        folder: &str,
+        run: &Run<'_>,
+        unfiltered_too: bool,
+    ) -> Vec<String> {
+        let args = run.args;
+        let (negated, includes): (Vec<&str>, Vec<&str>) = args
             .values("--include")
-            .filter(|pattern| !pattern.starts_with('!'))
-            .peekable();
-        let includes: Vec<&str> = if includes.peek().is_none() && unfiltered_too && !args.has("-t")
-        {
-            vec!["*"]
-        } else {
-            includes.collect()
+            .partition(|pattern| pattern.starts_with('!'));
+        let takes_all = includes.is_empty() && unfiltered_too && !args.has("-t");
+        let spelled = |pattern: &&str| braces(pattern).unwrap_or_else(|| vec![value::any()]);
+        let includes: Vec<String> = includes.iter().flat_map(spelled).collect();
+        let is_wanted = |path: &str| {
+            takes_all
+                || includes.iter().any(|pattern| {
+                    value::is_unknown(pattern) || fits(value::file_name(pattern), path)
+                })
         };
+        let negated = negated
+            .iter()
+            .map(|pattern| pattern.trim_start_matches('!'));
         let excludes: Vec<&str> = args
-            .values("--exclude")
-            .chain(
-                args.values("--include")
-                    .filter_map(|pattern| pattern.strip_prefix('!')),
-            )
+            .values("--exclude --exclude-dir")
+            .chain(negated)
             .collect();
-        let names = self
-            .entries(&landed)
-            .map(|(name, _)| name)
-            .chain(self.context.remote.then(|| ".env".to_owned()));
-        for name in names.filter(|name| is_credential_name(name)) {
-            if includes.iter().any(|pattern| fits(pattern, &name))
-                && !excludes.iter().any(|pattern| fits(pattern, &name))
-            {
-                self.access(&landed, &name, Access::Read);
-            }
-        }
+        let mut files = self.credentials_in(&run.state.cwd, folder, &excludes);
+        files.retain(|path| is_wanted(path));
+        files
     }
-}
 
-/// Whether a pattern looks for secrets, or matches so much that it would show them.
-pub fn seeks_secrets(pattern: &str) -> bool {
-    const SIGNS: &str = "*secret* *passw* *api_key* *api-key* *apikey* *api.key* *api.?key* *_token* *access_key* *private_key* *_key *database_url* akia* sk-* sk_* ghp_* token key";
-    let lower = value::unglobbed(pattern).to_lowercase();
-    let alternatives = lower
-        .split('|')
-        .map(|alternative| alternative.trim_matches(['\\', '(', ')', '^', '$', '=']));
-    alternatives.into_iter().any(|alternative| {
-        value::listed(SIGNS, alternative)
-            || alternative.chars().all(|c| ".*+".contains(c))
-            || value::listed("[a-z] [a-z]* \\w \\s", alternative)
-    })
+    /// Whether a search could print a setting from `file`. Comments count only with the lines around them.
+    fn holds_a_match(&self, file: &str, patterns: &[&str], shows_context: bool) -> bool {
+        let Some(text) = self
+            .file_bytes(file, 1 << 20)
+            .map(|bytes| String::from_utf8_lossy(&bytes).to_lowercase())
+        else {
+            // With no disk to ask, only the look of the pattern can decide.
+            return !self.context.remote;
+        };
+        let matters = |line: &&str| shows_context || !line.starts_with('#') || line.contains('=');
+        // Any such file may gain a setting before the search runs.
+        let lines: Vec<&str> = text.lines().filter(matters).chain(["="]).collect();
+        patterns.iter().any(|pattern| could_match(pattern, &lines))
+    }
 }

@@ -52,6 +52,9 @@ impl Judge<'_> {
             self.opaque("writes its backups somewhere else");
         }
         for path in operands.filter(|path| *path != "-") {
+            if let Some(suffix) = args.value("-i") {
+                self.access(cwd, &format!("{path}{suffix}"), Access::Write);
+            }
             self.access(
                 cwd,
                 path,
@@ -71,9 +74,11 @@ impl Judge<'_> {
 }
 
 /// The files that a script reads and writes, if it is understood and runs nothing.
-///
-/// An unknown value passes inside an address or a substitution, where scripts put line numbers and names.
 fn files_of(script: &str) -> Option<Vec<(String, Access)>> {
+    // An unknown value could close whatever it stands in, and go on with `e` or `w`.
+    if value::is_unknown(script) {
+        return None;
+    }
     let (mut chars, mut files) = (script.chars().peekable(), Vec::new());
     let rest_of_line = |chars: &mut Script<'_>| {
         chars
@@ -111,12 +116,12 @@ fn files_of(script: &str) -> Option<Vec<(String, Access)>> {
             }
             '#' => _ = rest_of_line(&mut chars),
             ':' | 'b' | 't' | 'T' => {
+                while chars.next_if_eq(&' ').is_some() {}
                 while chars
-                    .next_if(|&c| c != ';' && c != '\n' && c != '}')
+                    .next_if(|&c| c != ';' && c != '}' && !c.is_whitespace())
                     .is_some()
                 {}
             }
-            value::ANY | value::OR if chars.peek().is_some_and(|&next| ",pdq".contains(next)) => {}
             value::TOKEN => {}
             _ if command.is_ascii_digit()
                 || command.is_whitespace()

@@ -115,6 +115,9 @@ impl Judge<'_> {
                 self.opaque("changes how the shell reads commands")
             }
             "set" => {
+                if has('x') || arguments.iter().any(|argument| argument == "xtrace") {
+                    state.trace();
+                }
                 if let Some(dashes) = arguments.iter().position(|argument| argument == "--") {
                     state.set("@", arguments.iter().skip(dashes + 1).cloned().collect());
                 } else if !operands.iter().all(|operand| {

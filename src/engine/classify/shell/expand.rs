@@ -3,6 +3,7 @@
 use super::brace::braces;
 use super::state::{State, Stream, widest};
 use super::walk::Outcome;
+use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::syntax::{Command, Kind, Part, Script, Word, is_name_char};
 use crate::engine::classify::value::{self, OR, TOKEN};
@@ -169,7 +170,11 @@ impl Judge<'_> {
         let (text, quoted) = match part {
             Part::Bare(text) | Part::Quoted(text) => (text.clone(), true),
             Part::Parameter { parameter, quoted } => {
-                return (self.parameter(parameter, *quoted, state), *quoted);
+                let elements = self.parameter(parameter, *quoted, state);
+                if state.is_traced() && elements.iter().any(|text| text.contains(value::SECRET)) {
+                    self.find(Class::CREDENTIAL, "traces a secret from the environment");
+                }
+                return (elements, *quoted);
             }
             Part::Command { script, quoted } => {
                 (self.substitute(script, state).captured(), *quoted)

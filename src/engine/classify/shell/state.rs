@@ -9,6 +9,9 @@ use crate::engine::classify::value::{self, OR, TOKEN};
 /// More ways than this are merged into one that knows only what they share.
 const MAX_WAYS: usize = 8;
 
+/// Not a name that a variable can have.
+const TRACING: &str = "set -x";
+
 /// One way that the command could have gone so far.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
@@ -129,6 +132,15 @@ impl State {
 
     pub fn elements(&self, name: &str) -> Option<&[String]> {
         self.variables.get(name).map(|elements| elements.as_slice())
+    }
+
+    /// From here on the shell prints each command as it has expanded it.
+    pub fn trace(&mut self) {
+        self.set(TRACING, Vec::new());
+    }
+
+    pub fn is_traced(&self) -> bool {
+        self.variables.contains_key(TRACING)
     }
 
     pub fn with(mut self, status: Status) -> Self {

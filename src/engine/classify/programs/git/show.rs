@@ -14,6 +14,14 @@ impl Judge<'_> {
         let (args, cwd) = (run.args, &run.state.cwd);
         let lists = args.has("--name-only") || args.rule.ends_with("ls-files");
         let paths = args.operands_from(usize::from(args.rule.ends_with("grep") && !args.has("-e")));
+        let before_dashes = args.operands.iter().take(args.dashes.unwrap_or(usize::MAX));
+        if value::listed("*diff *log *show", &args.rule)
+            && before_dashes
+                .into_iter()
+                .any(|word| word.starts_with(value::ANY))
+        {
+            self.opaque("has an argument that is not known in advance, and could be --output");
+        }
         for operand in paths.iter().filter(|operand| !value::is_unknown(operand)) {
             let path = operand
                 .split_once(':')

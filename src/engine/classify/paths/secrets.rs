@@ -1,0 +1,74 @@
+//! Finds the credential files that reading a whole folder would take in.
+
+use std::collections::VecDeque;
+
+use super::Access;
+use super::glob::BULK;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
+use crate::engine::classify::value;
+
+/// The search goes deep enough for `apps/web/config/.env`, and no further than a call can afford.
+const MAX_LEVELS: usize = 3;
+const MAX_ENTRIES: usize = 2_000;
+
+impl Judge<'_> {
+    /// The credential files near the top of `folder`, but for those that `excludes` leave out.
+    pub fn credentials_in(&self, cwd: &str, folder: &str, excludes: &[&str]) -> Vec<String> {
+        let spelled = value::join(cwd, folder);
+        let tops = if value::is_glob(&spelled) {
+            self.expand_glob(&spelled, false).0
+        } else {
+            vec![spelled]
+        };
+        let tops = tops.iter().filter_map(|top| self.land(top, true));
+        let mut ahead: VecDeque<_> = tops.map(|top| (top, 0)).collect();
+        let (mut found, mut budget) = (Vec::new(), MAX_ENTRIES);
+        while let Some((folder, level)) = ahead.pop_front().filter(|_| budget > 0) {
+            let imagined = self.context.remote && folder == self.root;
+            let entries = self.entries(&folder);
+            for (name, is_folder) in entries.chain(imagined.then(|| (".env".into(), false))) {
+                budget = budget.saturating_sub(1);
+                let path = value::join(&folder, &name);
+                if excludes.iter().any(|pattern| fits(pattern, &path)) {
+                    continue;
+                }
+                if !is_folder {
+                    found.extend(self.is_private_credential(&path, level).then_some(path));
+                } else if level < MAX_LEVELS && name != ".git" && !value::listed(BULK, &name) {
+                    ahead.push_back((path, level + 1));
+                }
+            }
+        }
+        found
+    }
+
+    /// Judges taking in all of `folder`, as a copy or an archive does.
+    pub fn read_whole(&mut self, cwd: &str, folder: &str, excludes: &[&str]) {
+        self.access(cwd, folder, Access::ReadTree);
+        for path in self.credentials_in(cwd, folder, excludes) {
+            self.access(cwd, &path, Access::Read);
+        }
+    }
+
+    /// A key that is committed in a subfolder is a test's fixture.
+    fn is_private_credential(&self, path: &str, level: usize) -> bool {
+        let is_committed = |relative| {
+            self.repository(&self.root).is_some() && self.is_tracked(&self.root, relative)
+        };
+        is_credential_name(path)
+            && (level == 0 && value::parent(path) == self.root
+                || !value::beneath(path, &self.root).is_some_and(is_committed))
+    }
+}
+
+/// Whether a program's include or exclude `pattern` names the end of `path`.
+pub fn fits(pattern: &str, path: &str) -> bool {
+    let pattern = pattern.trim_start_matches("./").trim_start_matches("**/");
+    let pattern = value::glob(pattern.trim_end_matches("/*").trim_matches('/'));
+    let mut names = path.rsplit('/');
+    value::is_exact(&value::unglobbed(&pattern))
+        && pattern
+            .rsplit('/')
+            .all(|part| names.next().is_some_and(|name| value::matches(part, name)))
+}
