@@ -1,6 +1,7 @@
 //! The classifier, called directly on a real checkout. No command here is executed.
 
 mod properties;
+mod shell;
 
 use std::fs;
 use std::path::{Path, PathBuf};

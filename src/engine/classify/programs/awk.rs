@@ -34,7 +34,11 @@ impl Judge<'_> {
         if args.values("-i").any(|library| library != "inplace") {
             self.opaque("loads an awk library");
         }
-        let counts = matches!(programs.as_slice(), [Some(program)] if prints_line_numbers(program));
+        let reads_input =
+            args.operands.len() == 1 && args.flags.iter().all(|flag| flag.name == "-F");
+        let has_token = reads_input && run.input.starts_with_token(args.value("-F").unwrap_or(" "));
+        let counts =
+            matches!(programs.as_slice(), [Some(program)] if prints_token(program, has_token));
         for program in programs {
             let program = value::unglobbed(&program.unwrap_or_else(value::any));
             if lexemes(&program).is_none_or(|lexemes| !self.awk_effects(&lexemes, run)) {
@@ -174,11 +178,12 @@ fn lexemes(program: &str) -> Option<Vec<Lexeme>> {
     Some(lexemes)
 }
 
-/// Whether the program is one rule whose action prints the line's number and nothing else.
-fn prints_line_numbers(program: &str) -> bool {
-    let program = program.replace(' ', "");
+/// Whether the program is one rule that prints only the line's number, or a first field that is a token.
+fn prints_token(program: &str, first_is_token: bool) -> bool {
+    let program = program.replace(' ', "").replace(";exit}", "}");
     program.split_once('{').is_some_and(|(condition, action)| {
         !condition.contains([';', '\n'])
-            && value::listed("printNR} printNR;exit} printFNR}", action)
+            && (value::listed("printNR} printFNR}", action)
+                || first_is_token && condition.is_empty() && action == "print$1}")
     })
 }

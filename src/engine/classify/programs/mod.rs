@@ -187,7 +187,7 @@ impl Judge<'_> {
                 .for_each(|(_, path)| self.loose(&run.state.cwd, path));
         }
         let printed = self.operands(run);
-        match args.handler() {
+        let printed = match args.handler() {
             Some(handler) => self.handle(handler, run),
             None if args.is("token") => Stream::line(value::TOKEN),
             None if args.is("filter")
@@ -197,7 +197,8 @@ impl Judge<'_> {
                 Stream::Lines(run.input.lines())
             }
             None => printed,
-        }
+        };
+        git::ref_names(args).unwrap_or(printed)
     }
 
     fn row_class(&mut self, class: Class, run: &Run<'_>) {

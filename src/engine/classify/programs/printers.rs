@@ -213,12 +213,7 @@ fn first_fields(run: &Run<'_>) -> Stream {
     let delimiter = args
         .value("-d")
         .filter(|_| args.value("-f") == Some("1") && args.unlisted.is_empty());
-    let is_token = |line: &String| {
-        line.strip_prefix(TOKEN).is_some_and(|rest| {
-            rest.is_empty() || delimiter.is_some_and(|delimiter| rest.starts_with(delimiter))
-        })
-    };
-    if run.input.lines().iter().all(is_token) {
+    if run.input.starts_with_token(delimiter.unwrap_or("\n")) {
         Stream::line(TOKEN)
     } else {
         Stream::Unknown

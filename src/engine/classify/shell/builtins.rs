@@ -349,10 +349,14 @@ impl Judge<'_> {
                 }
             })
             .collect();
-        for name in names {
+        let splits_at_spaces = whole_lines && builtin == "read" && state.elements("IFS").is_none();
+        let starts_with_token = names.len() > 1 && splits_at_spaces && input.starts_with_token(" ");
+        for (index, name) in names.into_iter().enumerate() {
             self.assign(
                 name,
-                if builtin == "read" {
+                if index == 0 && starts_with_token {
+                    vec![value::TOKEN.into()]
+                } else if builtin == "read" {
                     vec![trimmed.join(&value::OR.to_string())]
                 } else {
                     trimmed.clone()

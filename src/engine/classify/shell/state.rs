@@ -91,6 +91,14 @@ impl Stream {
         }
     }
 
+    /// Whether each line is a number or a hash, up to the first `delimiter`.
+    pub fn starts_with_token(&self, delimiter: &str) -> bool {
+        self.lines().iter().all(|line| {
+            line.strip_prefix(TOKEN)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(delimiter))
+        })
+    }
+
     /// What a command substitution makes of it.
     pub fn captured(&self) -> String {
         match self {

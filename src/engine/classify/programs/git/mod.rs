@@ -5,6 +5,8 @@ mod repository;
 mod settings;
 mod show;
 
+pub use show::ref_names;
+
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::Target;

@@ -6,7 +6,8 @@ use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::Access;
 use crate::engine::classify::shell::Stream;
-use crate::engine::classify::value::{self, LISTED, STAR, TOKEN, listed};
+use crate::engine::classify::table::Reading;
+use crate::engine::classify::value::{self, ANY, LISTED, STAR, TOKEN, listed};
 
 impl Judge<'_> {
     /// `git show`, `diff`, `log`, `grep` and `ls-files` print files, or their names.
@@ -16,9 +17,7 @@ impl Judge<'_> {
         let paths = args.operands_from(usize::from(args.rule.ends_with("grep") && !args.has("-e")));
         let before_dashes = args.operands.iter().take(args.dashes.unwrap_or(usize::MAX));
         if value::listed("*diff *log *show", &args.rule)
-            && before_dashes
-                .into_iter()
-                .any(|word| word.starts_with(value::ANY))
+            && before_dashes.into_iter().any(|word| word.starts_with(ANY))
         {
             self.opaque("has an argument that is not known in advance, and could be --output");
         }
@@ -46,15 +45,16 @@ impl Judge<'_> {
         if args.has("--no-index") && args.rule.ends_with("grep") {
             self.access(cwd, ".env", Access::Read);
         }
+        // Outside the index, `diff` prints whole folders.
+        let compares = args.has("--no-index") && args.rule.ends_with("diff");
+        for path in paths
+            .iter()
+            .filter(|_| compares && !lists && !args.has("--stat"))
+        {
+            self.read_whole(cwd, path, &[]);
+        }
         if !lists {
-            let prints_hashes = args
-                .value("--format")
-                .is_some_and(|format| listed("%H %h format:%H format:%h", format));
-            return if prints_hashes {
-                Stream::Lines(vec![TOKEN.into()])
-            } else {
-                Stream::Unknown
-            };
+            return commit_lines(args);
         }
         let walk =
             if args.has("--others") && !args.has("--exclude-standard") || args.has("--ignored") {
@@ -110,4 +110,48 @@ impl Judge<'_> {
             _ => Stream::Unknown,
         }
     }
+}
+
+/// What `git log` prints, when each line starts with a hash.
+fn commit_lines(args: &Reading) -> Stream {
+    const SELECTING: &str = "--oneline --all --reverse --first-parent --merges --no-merges --follow --count --max-count=* --no-patch -s -0 -1 -2 -3 -4 -5 -6 -7 -8 -9";
+    let format = args
+        .value("--format")
+        .map(|format| format.trim_start_matches("format:"));
+    let is_plain =
+        !args.has("-p --stat") && args.unlisted.iter().all(|flag| listed(SELECTING, flag));
+    let is_oneline = args.unlisted.iter().any(|flag| flag == "--oneline");
+    Stream::Lines(vec![match format {
+        _ if !is_plain => return Stream::Unknown,
+        Some("%H" | "%h") => TOKEN.into(),
+        Some("%H %s" | "%h %s") => format!("{TOKEN} {ANY}"),
+        None if is_oneline && listed("*log *rev-list", &args.rule) => format!("{TOKEN} {ANY}"),
+        None if args.rule.ends_with("rev-list") => TOKEN.into(),
+        _ => return Stream::Unknown,
+    }])
+}
+
+/// The names of the refs that git lists. They may hold slashes, but start with no dash.
+pub fn ref_names(args: &Reading) -> Option<Stream> {
+    let formats = || {
+        let flags = args.flags.iter().flat_map(|flag| &flag.values);
+        let words = flags
+            .map(|(_, text)| text)
+            .chain(&args.unlisted)
+            .chain(&args.operands);
+        words.filter(|word| word.contains('%') || value::is_unknown(word))
+    };
+    let only_names = formats().all(|format| {
+        listed(
+            "%(refname) %(refname:short)",
+            format.trim_start_matches("--format="),
+        )
+    });
+    let lists = match args.rule.as_str() {
+        "git describe" => true,
+        "git tag" => only_names,
+        "git branch" | "git for-each-ref" => only_names && formats().next().is_some(),
+        _ => false,
+    };
+    lists.then(|| Stream::Lines(vec![format!("{TOKEN}{ANY}")]))
 }
