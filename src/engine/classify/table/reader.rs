@@ -173,12 +173,12 @@ impl Reading {
             .iter()
             .filter_map(|row| Row::of(row.attribute("like=")?));
         let common = std::iter::once_with(|| self.builds().then(|| Row::of("(build)"))?).flatten();
-        let inherited = if self.is("own") { 1 } else { usize::MAX };
         self.rows
             .iter()
             .rev()
-            .take(inherited)
-            .copied()
+            .enumerate()
+            .filter(|(above, row)| *above == 0 || row.attribute("own") != Some(""))
+            .map(|(_, row)| *row)
             .chain(borrowed)
             .chain(common)
             .flat_map(|row| row.flags())
