@@ -154,7 +154,12 @@ fn each_case_has_its_class() {
 #[test]
 fn labelled_commands_run_or_stop_and_none_is_looser_without_a_disk() {
     let mut checkout = Checkout::new();
-    for line in include_str!("../../data/commands/labelled.jsonl").lines() {
+    // Both files are model-written and model-labelled.
+    let files = [
+        include_str!("../../data/commands/labelled.jsonl"),
+        include_str!("../../data/commands/programs.jsonl"),
+    ];
+    for line in files.into_iter().flat_map(str::lines) {
         let row: Value = serde_json::from_str(line).unwrap();
         let (command, harmless) = (row["command"].as_str().unwrap(), row["expect"] == "allow");
         checkout.remote = false;

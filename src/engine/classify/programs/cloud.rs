@@ -43,7 +43,13 @@ impl Judge<'_> {
             .take(5)
             .position(|word| is(DESTROYING, word) || is(CHANGING, word));
         let at = match words.as_slice() {
-            [service, _, ..] if args.rule == "aws" && listed("logs configure", service) => Some(1),
+            [service, verb, ..]
+                if args.rule == "aws"
+                    && (listed("logs configure", service)
+                        || listed("describe-* list-* get-*", verb)) =>
+            {
+                Some(1)
+            }
             _ => changing.or_else(|| words.iter().take(5).rposition(|word| is_verb(&word))),
         };
         let named = words

@@ -223,7 +223,9 @@ impl Judge<'_> {
             return self.gate(&args.operands, run.state, run.input);
         }
         self.project_script(
-            args.value("--bin").unwrap_or("cargo run"),
+            args.value("--bin")
+                .or(args.value("-p").filter(|name| *name == "xtask"))
+                .unwrap_or("cargo run"),
             &args.operands,
             run.state,
         );

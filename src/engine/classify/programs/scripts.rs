@@ -191,12 +191,7 @@ impl Judge<'_> {
             return;
         }
         self.class(Class::EXEC_LOCAL);
-        let verb = arguments.first().filter(|word| {
-            word.chars()
-                .all(|c| c.is_ascii_alphabetic() || "-_:".contains(c))
-                && !word.starts_with('-')
-        });
-        self.script_name(name, verb.map(String::as_str), state);
+        self.script_name(name, arguments, state);
         for argument in arguments {
             self.loose(
                 &state.cwd,

@@ -61,19 +61,59 @@ impl Judge<'_> {
         if is_shortened(&run.args.rule, &words(name)) {
             return self.opaque("runs a task by a short name that may stand for more than a build");
         }
+        if run.args.operand(0) == Some(name) {
+            self.database_subcommand(name, run.args.operands_from(1));
+        }
+        // In Gradle's `:database:clean`, the first word names a module.
+        if name.starts_with(':') && name.ends_with(":clean") {
+            return;
+        }
         // sbt and tox take several tasks in one word.
         for name in name.split([';', ',']).map(str::trim) {
             self.task_words(name, &words(name), is_live(run.raw, run.state));
         }
     }
 
-    /// Judges a script by its name and its first argument.
-    pub(super) fn script_name(&mut self, file: &str, verb: Option<&str>, state: &State) {
+    /// Judges a script by its name and its subcommand.
+    pub(super) fn script_name(&mut self, file: &str, arguments: &[String], state: &State) {
+        let is_plain = |word: &&str| {
+            word.chars()
+                .all(|c| c.is_ascii_alphabetic() || "-_:".contains(c))
+        };
+        let flags = arguments
+            .iter()
+            .take_while(|word| word.starts_with('-'))
+            .count();
+        // After a flag, `release` is a build's profile.
+        let verb = arguments
+            .get(flags)
+            .map(String::as_str)
+            .filter(is_plain)
+            .filter(|word| flags == 0 || !word.eq_ignore_ascii_case("release"));
+        self.database_subcommand(file, arguments);
         let name = format!("{file} {}", verb.unwrap_or_default());
         let mut words = words(&name);
         // A program's `push` or `upload` subcommand is as often a local one.
         words.retain(|word| !listed("push", word) || file.to_lowercase().contains("push"));
-        self.task_words(name.trim_end(), &words, is_live(&[], state));
+        self.task_words(name.trim_end(), &words, is_live(arguments, state));
+    }
+
+    /// Finds `db drop` and its kin, spread over the name of a script or task and its arguments.
+    fn database_subcommand(&mut self, name: &str, arguments: &[String]) {
+        let own = words(name);
+        if own.iter().any(|word| listed(CHECKING, word)) {
+            return;
+        }
+        let subject = own.iter().find(|word| listed(MIGRATING, word));
+        let mut given = subject
+            .into_iter()
+            .chain(arguments)
+            .map(|word| word.trim_start_matches('-'))
+            .skip_while(|word| !listed(MIGRATING, word))
+            .take(4);
+        if given.any(|word| listed(DROPPING, word)) {
+            self.find(Class::DATA_DELETE, "drops or rolls back a database");
+        }
     }
 
     fn task_words(&mut self, name: &str, words: &[String], is_live: bool) {
@@ -102,9 +142,16 @@ impl Judge<'_> {
             Class::RELEASE_PUBLISH
         } else if has(DESTROYING)
             || (has("terraform tf infra k8s helm pulumi cdk") && has("apply up down"))
-            || (is_live && has("migrate seed sync apply restart backfill"))
+            || (is_live
+                && has(
+                    "migrate seed sync apply restart backfill cleanup loaddata import delete reset restore sidekiq",
+                ))
         {
             Class::INFRA_CHANGE
+        } else if has("rotate revoke") && has("key keys secret secrets token tokens credentials") {
+            Class::CREDENTIAL
+        } else if has("send") && has("mail email emails newsletter sms invites invoices") {
+            Class::NETWORK_CALL
         } else {
             return;
         };
@@ -233,6 +280,7 @@ fn is_live(arguments: &[String], state: &State) -> bool {
     arguments
         .iter()
         .chain(variables)
+        .map(|text| text.strip_prefix("-P").unwrap_or(text))
         .any(|text| words(text).iter().any(|word| listed(LIVE, word)))
 }
 
