@@ -29,7 +29,7 @@ pub struct Args {
 
 fn pkcs8_key(path: &Path) -> Result<Keyring, Failure> {
     let text = keys::read(path)?;
-    let key = match BASE64_STANDARD.decode(&text) {
+    let key = match BASE64_STANDARD.decode(String::from_iter(text.split_whitespace())) {
         Ok(der) => SigningKey::from_pkcs8_der(&der),
         Err(_) => SigningKey::from_pkcs8_pem(&text),
     };

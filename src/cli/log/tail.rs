@@ -12,6 +12,7 @@ use crate::cli::failure::{Done, Failure, SUCCESS};
 use crate::cli::output::{note, print_json, print_line, print_table};
 use crate::engine::gate::Gate;
 use crate::engine::log::{self, Field, Follower, Position, Record};
+use crate::engine::state::State;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const POLL: Duration = Duration::from_secs(1);
@@ -48,7 +49,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
     if args.follow {
         records
             .iter()
-            .try_for_each(|record| print_one(record, common.json))?;
+            .try_for_each(|record| print_one(record, &view.state, common.json))?;
         return follow(&gate, view.state.position, common.json);
     }
     if common.json {
@@ -66,7 +67,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
             records: records.map_err(io::Error::from)?,
         })?;
     } else {
-        print_table(records.iter().map(row))?;
+        print_table(records.iter().map(|record| row(record, &view.state)))?;
     }
     SUCCESS
 }
@@ -81,9 +82,10 @@ fn follow(gate: &Gate, mut position: Position, as_json: bool) -> Done {
         let _ = follower.watch(&gate.store.location.log);
     }
     loop {
-        let (end, mut printed) = (gate.view()?.state.position, Ok(()));
+        let view = gate.view()?;
+        let (end, mut printed) = (view.state.position, Ok(()));
         let walked = log::walk(&gate.store.open_log()?, position, end.offset, |record| {
-            printed = print_one(record, as_json);
+            printed = print_one(record, &view.state, as_json);
             printed
                 .as_ref()
                 .map_or(ControlFlow::Break(()), |()| ControlFlow::Continue(()))
@@ -102,19 +104,24 @@ fn follow(gate: &Gate, mut position: Position, as_json: bool) -> Done {
     }
 }
 
-fn print_one(record: &Record, as_json: bool) -> io::Result<()> {
+fn print_one(record: &Record, state: &State, as_json: bool) -> io::Result<()> {
     if as_json {
         return print_json(&serde_json::from_str::<&RawValue>(record.json())?);
     }
-    let [seq, ts, event, actor, class, text] = row(record);
+    let [seq, ts, event, actor, class, text] = row(record, state);
     print_line(format!("{seq:<6}  {ts}  {event:<19}  {actor:<17}  {class:<21}  {text}").trim_end())
 }
 
-fn row(record: &Record) -> [String; 6] {
+fn row(record: &Record, state: &State) -> [String; 6] {
     let text = [Field::Summary, Field::Note, Field::Reason]
         .into_iter()
         .find_map(|field| record.text(field));
     let text = text.map_or(String::new(), |text| format!("│ {text}"));
+    let text = if state.counts(record) {
+        text
+    } else {
+        format!("counts for nothing: no valid signature {text}")
+    };
     [
         record.seq.to_string(),
         record.ts.to_string(),

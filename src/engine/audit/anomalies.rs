@@ -10,7 +10,8 @@ use serde::Serialize;
 use crate::engine::actor::Role;
 use crate::engine::digest::Digest;
 use crate::engine::log::{Event, Field, Record};
-use crate::engine::state::Terms;
+use crate::engine::signing::Signers;
+use crate::engine::state::{Reach, Terms, Window};
 use crate::engine::time::{Timestamp, rough};
 
 const MOST_LISTED: usize = 100;
@@ -42,8 +43,11 @@ pub struct Anomalies {
     /// By action key.
     requests: FxHashMap<String, Stage>,
     older_requests: FxHashMap<String, Stage>,
-    /// When each standing grant ends, by its `seq`.
-    standing: BTreeMap<u64, Option<Timestamp>>,
+    /// By the `seq` of each grant.
+    standing: BTreeMap<u64, Terms>,
+    window: Option<Window>,
+    /// The signers that the latest attestation names.
+    signers: Signers,
 }
 
 impl Anomalies {
@@ -70,6 +74,9 @@ impl Anomalies {
             Event::Rejected | Event::Revoked | Event::Withdrawn | Event::Expired => {
                 self.end(record)
             }
+            Event::GateOpened => self.window = Window::opened_by(record),
+            Event::GateClosed => self.window = None,
+            Event::Bypassed => self.bypass(record),
             Event::PolicyUpdated if record.role == Role::Human => self.attest(record),
             _ => {}
         }
@@ -102,10 +109,28 @@ impl Anomalies {
     fn attest(&mut self, record: &Record) {
         #[derive(serde::Deserialize)]
         struct Update {
-            sha256: Digest,
+            sha256: Option<Digest>,
+            repair: Option<serde::de::IgnoredAny>,
         }
-        if let Some(Update { sha256 }) = record.payload() {
-            self.attested = Some(sha256);
+        let Some((Update { sha256, repair }, signers)) =
+            record.payload().zip(Signers::named_by(record))
+        else {
+            return;
+        };
+        if repair.is_some() || signers != self.signers {
+            self.standing.clear();
+            self.window = None;
+        }
+        (self.attested, self.signers) = (sha256, signers);
+    }
+
+    fn bypass(&mut self, record: &Record) {
+        let is_open = |window: &Window| {
+            record.parsed(Field::OpenedSeq) == Some(window.seq) && record.ts < window.until
+        };
+        if !self.window.as_ref().is_some_and(is_open) {
+            let (kind, message) = ungranted("it names a window that was not open".into());
+            self.note(kind, record, message);
         }
     }
 
@@ -126,7 +151,7 @@ impl Anomalies {
             };
         }
         if let Some(terms) = Terms::granted_by(record) {
-            self.standing.insert(record.seq, terms.until);
+            self.standing.insert(record.seq, terms);
         }
     }
 
@@ -160,10 +185,10 @@ impl Anomalies {
             let stands = self
                 .standing
                 .get(&seq)
-                .is_some_and(|until| until.is_none_or(|until| record.ts <= until));
+                .is_some_and(|terms| may_cover(terms, record));
             (!stands).then(|| {
                 ungranted(format!(
-                    "it names standing grant {seq}, which was not in force"
+                    "it names standing grant {seq}, which was not in force for it"
                 ))
             })
         } else if record.has(Field::GrantSeq) || level.is_none() {
@@ -202,6 +227,17 @@ impl Anomalies {
             }
         }
     }
+}
+
+/// As far as a start tells: it does not name its targets.
+fn may_cover(terms: &Terms, start: &Record) -> bool {
+    let class = start.parsed(Field::Class);
+    terms.until.is_none_or(|until| start.ts <= until)
+        && class.is_some_and(|class| terms.classes.contains(&class))
+        && match terms.reach {
+            Reach::Bytes(hash) => start.parsed(Field::PayloadHash) == Some(hash),
+            _ => true,
+        }
 }
 
 fn ungranted(message: String) -> (&'static str, String) {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Gate, binding};
+use super::{Gate, binding, signed};
 use crate::engine::actor::Actor;
 use crate::engine::call::{Action, Outcome, ToolCall};
 use crate::engine::log::{Draft, Event, Field};
@@ -14,6 +14,8 @@ impl Gate {
     ///
     /// A command has to be the same bytes. A patch is known by its id alone, since a harness may
     /// word it anew each time that it asks.
+    ///
+    /// A start is not signed, so with signers it counts only as the one spend of a signed grant.
     pub fn has_started(&self, call: &ToolCall, actor: &Actor) -> Result<bool, Denial> {
         let hash = binding::payload(call, &self.store.location.root)?.hash();
         let (task, hash) = (binding::task(call, || Ok(hash))?, hash.to_string());
@@ -24,9 +26,13 @@ impl Gate {
             let ran_as = start
                 .string(Field::SpentByTask)
                 .or_else(|| start.string(Field::Task));
+            let is_same = start.string(Field::PayloadHash).as_ref() == Some(&hash);
             if call.id.is_some()
                 && ran_as.as_ref() == Some(&task)
-                && (is_patch || start.string(Field::PayloadHash).as_ref() == Some(&hash))
+                && (is_patch || is_same)
+                && (ledger.state().signers.is_empty()
+                    || signed::spent_by(&ledger, &start)?
+                        .is_some_and(|question| is_same || question.task == task))
             {
                 return Ok(true);
             }

@@ -10,7 +10,7 @@ use super::{Gate, Person, Refusal};
 use crate::engine::digest::Digest;
 use crate::engine::log::{Batch, Draft, Event, Field, Head, Record};
 use crate::engine::signing::{Key, Signers, SigningError};
-use crate::engine::state::{Standing, Terms};
+use crate::engine::state::{Question, Standing, Terms, Window};
 use crate::engine::store::{Durability, Ledger};
 use crate::engine::verdict::{Code, Denial};
 
@@ -132,11 +132,11 @@ impl Gate {
     }
 }
 
-/// Reads the grant on `line` from the log itself, so that a forged cache allows nothing.
-fn verify_grant(
+/// Reads the `event` on `line` from the log itself, so that the cache alone cannot make one up.
+fn verify_line(
     ledger: &Ledger,
     signers: &Signers,
-    line: &Range<u64>,
+    (event, line): (Event, &Range<u64>),
     is_expected: impl FnOnce(&Record) -> bool,
 ) -> Result<(), Denial> {
     if signers.is_empty() {
@@ -144,8 +144,8 @@ fn verify_grant(
     }
     let record = ledger.record(line.clone())?;
     let flaw = match signers.verify(&record) {
-        Ok(_) if record.event == Event::Granted && is_expected(&record) => return Ok(()),
-        Ok(_) => "it is about another call".into(),
+        Ok(_) if record.event == event && is_expected(&record) => return Ok(()),
+        Ok(_) => "it allows something else".into(),
         Err(flaw) => flaw.to_string(),
     };
     Err(Denial::new(
@@ -163,7 +163,7 @@ pub(super) fn verify_spend(
     line: &Range<u64>,
     (action_key, payload): (&str, Digest),
 ) -> Result<(), Denial> {
-    verify_grant(ledger, signers, line, |record| {
+    verify_line(ledger, signers, (Event::Granted, line), |record| {
         record
             .text(Field::ActionKey)
             .is_some_and(|key| key == action_key)
@@ -176,7 +176,37 @@ pub(super) fn verify_standing(
     signers: &Signers,
     standing: &Standing,
 ) -> Result<(), Denial> {
-    verify_grant(ledger, signers, &standing.line, |record| {
-        Terms::granted_by(record).as_ref() == Some(&standing.terms)
+    verify_line(
+        ledger,
+        signers,
+        (Event::Granted, &standing.line),
+        |record| Terms::granted_by(record).as_ref() == Some(&standing.terms),
+    )
+}
+
+pub(super) fn verify_window(
+    ledger: &Ledger,
+    signers: &Signers,
+    window: &Window,
+) -> Result<(), Denial> {
+    let opening = (Event::GateOpened, &ledger.state().window_line);
+    verify_line(ledger, signers, opening, |record| {
+        Window::opened_by(record).as_ref() == Some(window)
     })
+}
+
+/// The signed question whose grant `start` spent, if it did. Anyone can write a start that says so.
+pub(super) fn spent_by<'l>(
+    ledger: &'l Ledger,
+    start: &Record,
+) -> Result<Option<&'l Question>, Denial> {
+    let is_spent = |question: &&Question| {
+        let end = question.settlement.as_ref();
+        question.is_granted()
+            && question.seq > ledger.state().epoch
+            && question.actor == start.actor()
+            && question.payload_hash == start.parsed(Field::PayloadHash)
+            && end.is_some_and(|end| end.seq == start.seq)
+    };
+    Ok(ledger.questions()?.all().into_iter().find(is_spent))
 }

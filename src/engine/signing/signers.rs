@@ -107,7 +107,7 @@ impl Signers {
     }
 
     /// The signers that an attestation or a repair puts in force.
-    fn named_by(record: &Record) -> Option<Self> {
+    pub fn named_by(record: &Record) -> Option<Self> {
         #[derive(Deserialize)]
         struct Update {
             sha256: Option<Digest>,

@@ -10,6 +10,7 @@ mod standing;
 mod tally;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -45,6 +46,8 @@ pub struct State {
     /// The `seq` of the latest record that lacked a signature.
     disregarded: u64,
     window: Option<Window>,
+    /// The line of the record that opened the latest window.
+    pub window_line: Range<u64>,
     /// What each class has been charged over the last day.
     charges: BTreeMap<String, Tally>,
     /// Unmapped tools that ran with no grant, which the global count of actions skips.
@@ -110,7 +113,9 @@ impl State {
             }
             Event::Granted => self.charge(record),
             Event::PolicyUpdated if record.role == Role::Human => self.attest(record),
-            Event::GateOpened => self.window = Window::opened_by(record),
+            Event::GateOpened => {
+                (self.window, self.window_line) = (Window::opened_by(record), record.bytes.clone())
+            }
             Event::GateClosed => self.window = None,
             _ => {}
         }
@@ -212,7 +217,7 @@ impl State {
 }
 
 impl Window {
-    fn opened_by(record: &Record) -> Option<Self> {
+    pub fn opened_by(record: &Record) -> Option<Self> {
         #[derive(Deserialize)]
         struct Opened {
             duration: String,

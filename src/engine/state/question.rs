@@ -61,6 +61,7 @@ pub struct Retry {
 pub struct Settlement {
     pub how: Ending,
     pub by: String,
+    pub seq: u64,
     pub ts: Timestamp,
     pub note: Option<String>,
 }

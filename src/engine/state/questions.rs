@@ -160,10 +160,12 @@ impl Questions {
     /// The unsettled question that `record` is about, and which of its classes.
     fn subject(&mut self, record: &Record) -> Option<(&mut Question, usize)> {
         let (task, key) = (record.text(Field::Task)?, record.text(Field::ActionKey)?);
-        let name = if self.live.contains_key(&*key) {
-            &key
-        } else {
+        // The task comes first, or a forged request under the key would take a hook's spends.
+        let has_key = |question: &Question| question.asks.iter().any(|ask| ask.action_key == key);
+        let name = if self.live.get(&*task).is_some_and(has_key) {
             &task
+        } else {
+            &key
         };
         let question = self
             .live
@@ -201,6 +203,7 @@ impl Questions {
             question.settlement = Some(Settlement {
                 how,
                 by,
+                seq: record.seq,
                 ts: record.ts,
                 note,
             });

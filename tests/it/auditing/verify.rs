@@ -2,6 +2,10 @@
 
 use std::fs;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use ed25519_dalek::SigningKey;
+use ed25519_dalek::pkcs8::EncodePrivateKey;
 use serde_json::{Value, json};
 
 use crate::signing::{PUSH, ask, key};
@@ -47,18 +51,19 @@ fn a_head_kept_elsewhere_catches_a_rewrite_or_a_cut() {
     assert_eq!(failure(&project, &flags)["reason"], "head-mismatch");
 }
 
+/// Adds to the policy the setting that a refused `checkpoint` asks for.
+fn list_key(project: &Project, checkpoint: &[&str]) {
+    let refusal = project.json(checkpoint);
+    let message = refusal["error"]["message"].as_str().unwrap();
+    let setting = message.split('`').nth(1).unwrap();
+    project.amend_policy("# budgets:", &format!("{setting} #"));
+}
+
 #[test]
 fn a_checkpoint_catches_a_rewrite() {
     let project = granted_push();
     let key = key(&project, 1);
-    let refusal = project.json(&["log", "checkpoint", "--key", &key]);
-    let setting = refusal["error"]["message"]
-        .as_str()
-        .unwrap()
-        .split('`')
-        .nth(1)
-        .unwrap();
-    project.amend_policy("# budgets:", &format!("{setting} #"));
+    list_key(&project, &["log", "checkpoint", "--key", &key]);
     project.ok(&["log", "checkpoint", "--key", &key]);
     let mut records = project.records();
     // The format lets other records come between a head and its checkpoint.
@@ -166,4 +171,54 @@ fn what_should_not_have_run_is_an_anomaly() {
         );
         assert_eq!(failure(&project, &["--strict"])["status"], "anomalous");
     }
+}
+
+#[test]
+fn a_call_past_the_reach_of_its_window_or_standing_grant_is_an_anomaly() {
+    let project = Project::new();
+    project.ok(&["grant", &ask(&project), "--always", "exact", "--for", "1h"]);
+    for _ in 0..2 {
+        project.shell(PUSH).now().allows();
+    }
+    let standing = project.records().pop().unwrap();
+    project.ok(&["gate", "open", "--reason", "a demo"]);
+    project.shell("npm publish").now().allows();
+    project.ok(&["gate", "close"]);
+    project.ok(&["log", "verify", "--strict"]);
+
+    let mut forged = vec![project.events("gate.bypassed").remove(0)];
+    for (name, value) in [("class", "deps.add"), ("payload_hash", &"0".repeat(64))] {
+        let mut start = standing.clone();
+        start["payload"][name] = json!(value);
+        forged.push(start);
+    }
+    for (mut record, count) in forged.into_iter().zip(1..) {
+        record["ts"] = Value::Null;
+        project.forge(record);
+        assert_eq!(failure(&project, &["--strict"])["anomalyCount"], count);
+    }
+}
+
+#[test]
+fn a_checkpoint_takes_a_pkcs8_key_as_pem_or_base64() {
+    let project = granted_push();
+    let der = SigningKey::from_bytes(&[7; 32]).to_pkcs8_der().unwrap();
+    let text = BASE64_STANDARD.encode(der.as_bytes());
+    let lines = format!("{}\r\n{}\r\n", &text[..64], &text[64..]);
+    let label = "PRIVATE KEY-----\r\n";
+    project.write(
+        "pem",
+        format!("\u{feff}-----BEGIN {label}{lines}-----END {label}"),
+    );
+    project.write("bare", text + "\n");
+    project.write("wrapped", lines);
+    let checkpoint = |file| ["log", "checkpoint", "--key-file", file];
+    list_key(&project, &checkpoint("pem"));
+    for file in ["pem", "bare", "wrapped"] {
+        project.ok(&checkpoint(file));
+    }
+    let report = project.json(&["log", "verify", "--checkpoints"]);
+    assert_eq!(report["checkpoints"]["checked"], 3);
+    let refusal = project.json(&["log", "checkpoint", "--key-file", &key(&project, 1)]);
+    assert_eq!(refusal["error"]["code"], "key-unusable");
 }

@@ -79,7 +79,11 @@ pub fn signatures(
     } else if policy.is_some_and(omits_signers) {
         failed("the latest attestation leaves out the signers that its policy names".into())
     } else if signatures.signed.is_empty() {
-        return None;
+        policy.filter(|policy| !policy.signers.is_empty())?;
+        Check::skipped(
+            "signatures",
+            "the policy names signers, and nothing is signed. If you attested them, the log was rewritten",
+        )
     } else {
         let each = signers.clone().map(|(actor, key, count, last)| {
             format!(

@@ -116,6 +116,9 @@ impl Desk<'_> {
 
     /// Grants each waiting question that the `terms` of grant `seq` cover. One that cannot be
     /// granted keeps waiting.
+    ///
+    /// A request's findings are not signed, and nobody is shown these. So with signers each is
+    /// withdrawn instead, and its call meets the terms on what it really does.
     pub(super) fn grant_covered(
         &self,
         batch: &mut Batch,
@@ -123,7 +126,7 @@ impl Desk<'_> {
         question: &Question,
         (terms, seq): (&Terms, u64),
     ) -> Result<Vec<String>, Refusal> {
-        let Self { ledger, .. } = *self;
+        let Self { ledger, person, .. } = *self;
         let (log, note) = (
             self.gate.store.open_log()?,
             format!("covered by standing grant {}", question.id),
@@ -133,8 +136,15 @@ impl Desk<'_> {
             if self.gate.status(ledger, Some(policy), other) == Status::Pending
                 && self.gate.covers(&log, question, terms, other)
             {
-                let first = json!({ "standing_seq": seq });
-                match self.grant(batch, policy, other, first, Some(&note)) {
+                let settled = if policy.signers.is_empty() {
+                    let first = json!({ "standing_seq": seq });
+                    self.grant(batch, policy, other, first, Some(&note))
+                } else {
+                    let terms = json!({ "reason": "superseded", "abandoned": true, "note": note });
+                    records::withdrawals(other, &person.actor, terms)
+                        .try_for_each(|draft| person.write(batch, draft).map(drop))
+                };
+                match settled {
                     Ok(()) => granted.push(other.id.clone()),
                     Err(Refusal::Refused { .. }) => {}
                     Err(failure) => return Err(failure),

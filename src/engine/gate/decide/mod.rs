@@ -14,7 +14,7 @@ use super::judge::{Judged, Part};
 use super::limits::{Limits, Stage};
 use super::records::Call;
 use super::referral::{self, Need, Referral};
-use super::{Attempt, Gate, Step, Syncing, Wait, draw};
+use super::{Attempt, Gate, Step, Syncing, Wait, draw, signed};
 use crate::engine::call::Action;
 use crate::engine::class::Class;
 use crate::engine::log::Batch;
@@ -252,6 +252,7 @@ impl<'a> Decision<'a> {
         let Some(window) = window else {
             return self.run(&[]);
         };
+        signed::verify_window(self.ledger, &self.judged.policy.signers, window)?;
         if !self.asking.is_empty() {
             self.store_payload()?;
         }
