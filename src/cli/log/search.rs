@@ -45,11 +45,14 @@ fn one_of<T: Copy + Send + Sync + 'static>(
     all: &'static [T],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    let names = all.iter().map(|value| PossibleValue::new(name(*value)));
-    PossibleValuesParser::new(names).try_map(move |chosen| {
+    // The console and the report say "denied".
+    let possible = move |value: T| {
+        PossibleValue::new(name(value)).aliases((name(value) == "rejected").then_some("denied"))
+    };
+    PossibleValuesParser::new(all.iter().copied().map(possible)).try_map(move |chosen| {
         let mut values = all.iter().copied();
         values
-            .find(|value| name(*value) == chosen)
+            .find(|value| possible(*value).matches(&chosen, false))
             .ok_or("it is not listed")
     })
 }

@@ -125,6 +125,14 @@ pub fn summary(call: &ToolCall) -> String {
     mask::summary(&format!("{} {about}", call.tool))
 }
 
+/// The secrets that the classifier may repeat in a finding's rule, reason or target.
+pub(super) fn secrets(call: &ToolCall) -> mask::Known {
+    match &call.action {
+        Action::Shell { command, .. } => mask::Known::of(command),
+        _ => mask::Known::default(),
+    }
+}
+
 /// The harness session, as tasks and standing grants name it.
 pub(super) fn session(call: &ToolCall) -> Option<Cow<'_, str>> {
     call.session

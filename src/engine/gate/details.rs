@@ -10,7 +10,7 @@ use super::{Attempt, Gate, binding};
 use crate::engine::call::Subagent;
 use crate::engine::classify::{Finding, Target};
 use crate::engine::log::{self, Field};
-use crate::engine::mask::{clip, summary, whole};
+use crate::engine::mask::{Known, clip, summary, whole};
 use crate::engine::store;
 
 const MOST_FINDINGS: usize = 64;
@@ -61,6 +61,7 @@ impl Circumstances {
     ) -> Self {
         let asks = |finding: &&Finding| asking.iter().any(|part| part.class == finding.class);
         let (asked, others): (Vec<_>, Vec<_>) = judged.findings.iter().partition(asks);
+        let secrets = binding::secrets(call);
         let subagent = |agent: &Subagent| Subagent {
             id: summary(&agent.id),
             kind: agent.kind.as_deref().map(summary),
@@ -73,29 +74,34 @@ impl Circumstances {
             host: caller.remote_host.clone(),
             session: binding::session(call).map(String::from),
             subagent: call.subagent.as_ref().map(subagent),
-            claim: call.claim.as_deref().map(summary),
+            claim: call
+                .claim
+                .as_deref()
+                .map(|claim| summary(&secrets.hide(claim))),
             floor,
             unlisted: asked.len().saturating_sub(MOST_FINDINGS),
             findings: asked
                 .into_iter()
                 .chain(others)
                 .take(MOST_FINDINGS)
-                .map(for_the_log)
+                .map(|finding| for_the_log(finding, &secrets))
                 .collect(),
         }
     }
 }
 
 /// Bounded in size, with no secret. A remote that is given as a URL may hold one.
-fn for_the_log(finding: &Finding) -> Finding {
+fn for_the_log(finding: &Finding, secrets: &Known) -> Finding {
     let fits = |target: &Target| {
         serde_json::to_string(target).is_ok_and(|text| {
-            text.len() <= LONGEST_PATH && !text.contains("://") && whole(&text) == text
+            text.len() <= LONGEST_PATH
+                && !text.contains("://")
+                && whole(&secrets.hide(&text)) == text
         })
     };
     Finding {
-        rule: summary(&finding.rule).into(),
-        why: summary(&finding.why).into(),
+        rule: summary(&secrets.hide(&finding.rule)).into(),
+        why: summary(&secrets.hide(&finding.why)).into(),
         target: finding.target.clone().filter(fits),
         ..finding.clone()
     }

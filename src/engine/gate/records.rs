@@ -55,6 +55,15 @@ impl Call<'_> {
         mask::summary(&self.attempt.call.tool)
     }
 
+    /// A rule may be named for a word of the command. A summary with no mask or cut had no secret.
+    fn rule(&self, rule: &str) -> String {
+        if self.judged.summary.contains(['*', '…']) {
+            mask::summary(&binding::secrets(&self.attempt.call).hide(rule))
+        } else {
+            mask::summary(rule)
+        }
+    }
+
     /// `draft`, with what the call was, for a record that may be the call's only one.
     pub fn described(&self, mut draft: Draft) -> Draft {
         let call = json!({ "tool": self.tool(), "summary": self.judged.summary, "payload_hash": self.judged.payload.hash() });
@@ -135,7 +144,7 @@ impl Call<'_> {
         let grounds = json!({
             "autonomy": ruling.level,
             "policy_rule": ruling.rule.map(|rule| &rule.pattern),
-            "rule": self.judged.findings_of(class).next().map(|finding| mask::summary(&finding.rule)),
+            "rule": self.judged.findings_of(class).next().map(|finding| self.rule(&finding.rule)),
             "tool": self.tool(),
             "harness_tool": (!is_own_tool).then(|| self.tool()),
             "spent_by_task": (task != self.judged.task).then_some(&self.judged.task),

@@ -14,10 +14,13 @@ const FLAGS: &[(&str, &str)] = &[
         "-p",
     ),
     ("login", "-t -k"),
+    ("vercel doctl", "-t"),
+    ("ab", "-A -P"),
+    ("signtool xfreerdp", "/p"),
     ("curl", "-u -U -b --user --proxy-user --cookie"),
     ("http https xh httpie redis-cli valkey-cli", "-a"),
     (
-        "sqlcmd bcp isql ipmitool mosquitto_pub mosquitto_sub zip unzip",
+        "sqlcmd bcp isql ipmitool mosquitto_pub mosquitto_sub zip unzip security",
         "-P",
     ),
     (
@@ -50,7 +53,15 @@ const TAKE_SECRETS: &[(&str, &str)] = &[
     ("mysqladmin", "password"),
     ("htpasswd", "-b -bc -cb -nb -bn -Bb -bB -nbB -Bbn -Bbc"),
     ("openssl", "passwd"),
+    ("ansible-vault", "encrypt_string"),
+    ("user-secrets", "set"),
+    ("netlify", "env:set"),
+    ("pulumi", "--secret"),
+    ("mc", "alias"),
 ];
+
+/// Parts of the names of settings whose values are a login, as in `http-basic.pypi`.
+const LOGIN_SETTINGS: &str = "http-basic pypi-token github-oauth gitlab-oauth gitlab-token bearer";
 
 /// Their first plain argument is a secret, or a login with one.
 const TAKE_FIRST: &str = "sqlplus expdp impdp ConvertTo-SecureString";
@@ -68,6 +79,7 @@ const READERS: &[&str] = &[
     "secret",
     "sudo -S",
     "kinit",
+    "createuser",
     "ssh-add",
     "credential",
     "pass insert",
@@ -108,7 +120,10 @@ fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
             .take_while(|command| command.is_piped)
             .count();
         if commands.iter().skip(index + 1).take(pipeline).any(reads) {
-            printed(text, command, secrets);
+            printed(text, &command.words, secrets);
+        }
+        if let Some(words) = saved_as_secret(text, &command.words) {
+            printed(text, words, secrets);
         }
         if let Some(redirect) = memmem::find(part(text, &command.span()), b"<<")
             && (reads(command) || commands.iter().skip(index + 1).take(pipeline).any(reads))
@@ -121,7 +136,7 @@ fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
 /// Hides all that is printed, for a text whose reader of secrets may lie beyond what is searched.
 pub(super) fn find_piped(text: &[u8], secrets: &mut Secrets) {
     if let Some(last) = commands(text).last() {
-        printed(text, last, secrets);
+        printed(text, &last.words, secrets);
     }
 }
 
@@ -140,9 +155,20 @@ fn reads_a_secret_in(command: &[u8]) -> bool {
                 .any(|word| memmem::find(command, word.as_bytes()).is_some())
 }
 
+/// The words before a redirection to a file that is named for a secret, such as `.pgpass`.
+fn saved_as_secret<'w>(text: &[u8], words: &'w [Word]) -> Option<&'w [Word]> {
+    let at = words
+        .iter()
+        .position(|word| part(text, word).starts_with(b">"))?;
+    let path = part(text, &quoted_part(text, words.last()?));
+    let name = path.rsplit(|byte| b"/>".contains(byte)).next()?;
+    let name = name.strip_suffix(b".txt").unwrap_or(name);
+    words.get(..at).filter(|_| naming(name) != Naming::Plain)
+}
+
 /// What `echo` or `printf` is given.
-fn printed(text: &[u8], command: &Command, secrets: &mut Secrets) {
-    let mut words = command.words.iter();
+fn printed(text: &[u8], words: &[Word], secrets: &mut Secrets) {
+    let mut words = words.iter();
     if words.any(|word| is_among("echo printf yes", part(text, word))) {
         for word in words.filter(|word| !is_among("-n -e -ne -en '%s' \"%s\" %s", part(text, word)))
         {
@@ -230,8 +256,14 @@ fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secret
 
 /// `config set NAME VALUE`, where the name is a secret's.
 fn find_setting(text: &[u8], arguments: &[Word], secrets: &mut Secrets) {
-    for [name, value] in arguments.array_windows() {
+    for (at, [name, value]) in arguments.array_windows().enumerate() {
         let name = part(text, &quoted_part(text, name));
+        let family = name.split(|byte| *byte == b'.').next().unwrap_or(name);
+        if is_among(LOGIN_SETTINGS, family) {
+            for value in arguments.iter().skip(at + 1) {
+                hide(text, value.clone(), secrets);
+            }
+        }
         let name = name
             .rsplit(|byte| b"/:".contains(byte))
             .next()

@@ -15,6 +15,8 @@ const SUMMARY_UNITS: usize = 160;
 /// may come after it.
 const SEARCHED: usize = 2048;
 const SHOWABLE: usize = 1536;
+/// A shorter secret would match parts of ordinary words.
+const SHORTEST_KNOWN: usize = 4;
 const MASK: &str = "***";
 
 type Secrets = Vec<Range<usize>>;
@@ -47,6 +49,29 @@ pub fn holds_token(text: &str) -> bool {
     let mut tokens = Vec::new();
     shapes::find_issued(text.as_bytes(), &mut tokens);
     !tokens.is_empty()
+}
+
+/// The secrets of a command. Words that are taken from it lose the place that gave them away.
+#[derive(Default)]
+pub struct Known(Vec<String>);
+
+impl Known {
+    pub fn of(command: &str) -> Self {
+        let (start, _) = squeezed(command);
+        let secrets = secrets_in(&start).into_iter();
+        let words = secrets.filter_map(|secret| Some(start.get(secret)?.trim_matches(['"', '\''])));
+        Self(
+            words
+                .filter(|word| word.len() >= SHORTEST_KNOWN)
+                .map(String::from)
+                .collect(),
+        )
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        let places = self.0.iter().flat_map(|secret| text.match_indices(secret));
+        hide(text, places.map(|(at, word)| at..at + word.len()).collect())
+    }
 }
 
 /// At most `units` UTF-16 units of `text`, ending in `…` if it was cut.

@@ -8,15 +8,16 @@ use crate::engine::classify::is_secret_variable;
 /// Beside the variables that the classifier knows.
 const SECRET_NAMES: &str = "authorization proxy_authorization pw passcode otp totp mnemonic bearer sessionid session_key \
     phpsessid jsessionid sshpass requirepass secretkey accesskey privatekey authkey accountkey extraheader \
-    x_amz_signature x_goog_signature shared_access_signature";
+    x_session_id x_amz_signature x_goog_signature shared_access_signature";
 /// Ordinary words too, which often come before other ordinary words.
-const AMBIGUOUS_NAMES: &str =
-    "token pass auth pwd sig signature pat cookie credential credentials secrets key code";
+const AMBIGUOUS_NAMES: &str = "token pass auth pwd sig signature pat cookie credential credentials secrets key code pin appid";
 /// Names that hold a secret when a secret was named just before: `--name DB_PASSWORD --value …`.
 const VALUE_NAMES: &str = "value text body data data_raw plaintext encrypted_value parameter_value";
 /// The endings of names that say something about a secret, and do not hold it.
 const ABOUT_A_SECRET: &str =
     "stdin type length helper command cmd env var ttl expiry algorithm format names store ref arn";
+/// The endings of functions that are handed a secret.
+const LOGINS: &str = "login auth authenticate password credential credentials";
 const HEADERS: &str = "authorization proxy_authorization cookie set_cookie";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +49,9 @@ fn normal(name: &[u8]) -> String {
 pub(super) fn naming(name: &[u8]) -> Naming {
     // In `token.rs` or `secrets.enabled`, the last part says what the value is.
     let last = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
+    if name.ends_with(b"sonar.login") {
+        return Naming::Secret;
+    }
     let name = normal(if last.eq_ignore_ascii_case(b"key") {
         name
     } else {
@@ -72,6 +76,9 @@ pub(super) fn naming(name: &[u8]) -> Naming {
 
 pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
     for name in runs(text, in_name) {
+        if let Some(literals) = literals_after(text, &name) {
+            find_quoted(text, literals, secrets);
+        }
         let Some((joint, at)) = joint_after(text, &name) else {
             continue;
         };
@@ -90,6 +97,53 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
         if is_secret(text, &name, naming, joint, &value) {
             secrets.push(value);
         }
+    }
+}
+
+/// Where the strings are a login's: in `smtp.login(…)`, `auth=(…)` or SQL's `PASSWORD FOR … = …`.
+fn literals_after(text: &[u8], name: &Range<usize>) -> Option<Range<usize>> {
+    let word = part(text, name);
+    match from(text, name.end) {
+        [b'(', ..] | [b'=', b'(', ..] => {
+            let word = normal(word);
+            is_among(LOGINS, word.rsplit('_').next()?.as_bytes())
+                .then(|| name.end..skip(text, name.end, |byte| byte != b'\n'))
+        }
+        [
+            b' ',
+            b'f' | b'F',
+            b'o' | b'O',
+            b'r' | b'R',
+            b' ',
+            b'\'' | b'"' | b'\\',
+            ..,
+        ] if is_among("password", word) => {
+            let end = skip(text, name.end, |byte| byte != b'\n');
+            Some(skip(text, name.end, |byte| byte != b'=')..end)
+        }
+        _ => None,
+    }
+}
+
+/// Each quoted string in `within`, up to the end of the call or statement.
+fn find_quoted(text: &[u8], within: Range<usize>, secrets: &mut Secrets) {
+    let mut at = within.start;
+    loop {
+        at = skip(text, at, |byte| !is_quote(byte) && !b");".contains(&byte));
+        let Some(quote) = text
+            .get(at)
+            .filter(|byte| is_quote(**byte) && at < within.end)
+        else {
+            return;
+        };
+        let escapes = usize::from(part(text, &(0..at)).ends_with(b"\\"));
+        let end = closing(text, at + 1, *quote, escapes);
+        // With no partner, it closes the text around the call, as in `grep 'login(' a.py`.
+        if end >= within.end || part(text, &(at + 1..end)).starts_with(b" ") {
+            return;
+        }
+        secrets.push(at + 1..end);
+        at = end + escapes + 1;
     }
 }
 
@@ -309,7 +363,7 @@ fn is_secret(
     !is_harmless
         && match (naming, joint) {
             (Naming::Ambiguous, Joint::Tight) if spelled == b"KEY" => true,
-            (Naming::Ambiguous, _) if is_among("key code", normal(spelled).as_bytes()) => {
+            (Naming::Ambiguous, _) if is_among("key code appid", normal(spelled).as_bytes()) => {
                 in_query || is_long
             }
             (Naming::Ambiguous, _) if spelled == b"PWD" => false,

@@ -44,6 +44,14 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
     for at in memchr::memchr_iter(b'@', text) {
         secrets.extend(credentials_before(text, at));
     }
+    // A URL inside another's query.
+    for at in memmem::find_iter(text, "%2F%2F").map(|at| at + 6) {
+        let rest = part(
+            text,
+            &(at..skip(text, at, |byte| in_url(byte) && byte != b'&')),
+        );
+        secrets.extend(memmem::rfind(rest, b"%40").map(|length| at..at + length));
+    }
     for at in memmem::find_iter(text, "PRIVATE KEY") {
         secrets.extend(key_after(text, at));
     }
@@ -133,7 +141,11 @@ fn credentials_before(text: &[u8], at: usize) -> Option<std::ops::Range<usize>> 
     };
     let mut halves = from(before, start).splitn(2, |byte| *byte == b':');
     let (user, password) = (halves.next()?, halves.next());
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-+%@${}".contains(byte);
+    // After a scheme, only the end of the URL's authority ends a user's name.
+    let is_plain = |byte: &u8| match scheme {
+        Some(_) => !b"/?#\"'`,[".contains(byte),
+        None => byte.is_ascii_alphanumeric() || b"._-+%@${}".contains(byte),
+    };
     let is_secret = match password {
         _ if !user.iter().all(is_plain) => false,
         None => scheme.is_some() && !is_reference(user) && !is_among("git root ubuntu admin", user),

@@ -99,6 +99,29 @@ ConvertTo-SecureString "SECRET" -AsPlainText
 echo -n ana:SECRET | base64 -w0
 python -c 'os.environ.setdefault("API_KEY", "SECRET")'
 echo '<password>a SECRET</password>' > settings.xml
+git clone 'https://CORP\ana:SECRET@a.test/r'
+git clone https://josé~b:SECRET@a.test/r
+curl https://a.test/?next=https%3A%2F%2Fana%3ASECRET%40b.test
+curl -d '{"pin":"SECRET"}' -H 'X-Session-Id: SECRET' 'https://a.test/?appid=SECRET'
+mysql -e "SET PASSWORD FOR 'ana'@'%' = 'SECRET'"
+python -c "get(url, auth=('ana', 'a)SECRET'))"
+python -c "smtp.login(\"ana\", \"SECRET\")"
+python -c 'user.set_password("SECRET"); HTTPBasicAuth("ana", "SECRET")'
+poetry config pypi-token.pypi SECRET
+composer config http-basic.a.test ana SECRET
+dotnet user-secrets set Db:Conn SECRET
+pulumi config set --secret db SECRET
+netlify env:set ANYTHING SECRET
+mc alias set s3 https://a.test ana SECRET
+mvn sonar:sonar -Dsonar.login=SECRET
+ansible-vault encrypt_string SECRET --name db
+vercel -t SECRET deploy
+ab -A ana:SECRET https://a.test/
+xfreerdp /u:ana /p:SECRET
+security import a.p12 -P SECRET
+createuser -P app <<< SECRET
+echo 'db:5432:app:ana:SECRET' >> ~/.pgpass
+printf %s SECRET >secrets/db_password.txt
 mcp__a__b {"headers":{"Authorization":"Bearer SECRET"}}
 mcp__a__b {"name":"STRIPE_KEY","value":"SECRET"}
 mcp__a__b {"element":"Password field","text":"SECRET"}
@@ -129,6 +152,9 @@ tool --token-file secrets/token --no-password app
 sort --key=2 -k 3 a.txt
 grep -rn password src/token.rs:12
 rg 'Token::new' src/components/UserProfileSettingsDialog2.tsx
+echo done > src/token.rs
+grep 'login(' a.py 'b.py'
+python -c "login(user); print('done')"
 echo done | grep secret
 cargo test secret_is_masked_in_the_summary task-runner-integration
 aws secretsmanager get-secret-value --secret-id prod/db

@@ -9,7 +9,7 @@ use ed25519_dalek::pkcs8::EncodePrivateKey;
 use serde_json::{Value, json};
 
 use crate::signing::{PUSH, ask, key};
-use crate::support::Project;
+use crate::support::{Project, Terminal};
 
 fn granted_push() -> Project {
     let project = Project::new();
@@ -221,4 +221,18 @@ fn a_checkpoint_takes_a_pkcs8_key_as_pem_or_base64() {
     assert_eq!(report["checkpoints"]["checked"], 3);
     let refusal = project.json(&["log", "checkpoint", "--key-file", &key(&project, 1)]);
     assert_eq!(refusal["error"]["code"], "key-unusable");
+}
+
+#[test]
+fn a_long_log_shows_progress_at_a_terminal_only() {
+    let project = Project::new();
+    let mut records = project.records();
+    let filler = json!({ "alg": "sha256/jcs", "ts": records[0]["ts"], "event": "route.proposed", "actor": "agent:a", "task": "t" });
+    records.resize(1 << 14, filler);
+    project.rechain(records);
+    let mut terminal = Terminal::open(&project.command(&["log", "verify"]));
+    terminal.sees("clean: ");
+    assert!(terminal.written().contains("verifying"));
+    assert!(!terminal.text().contains("verifying"));
+    assert_eq!(project.ok(&["log", "verify"]).stderr, "");
 }

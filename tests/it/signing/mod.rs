@@ -75,6 +75,8 @@ fn saying_no_needs_no_key() {
     let (project, _) = signed_project();
     project.ok(&["deny", &ask(&project)]);
     project.shell(PUSH).now().denies("hook-rejected");
+    let denied = project.json(&["log", "search", "--decision", "denied"]);
+    assert_eq!(denied["decision"], "rejected");
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::engine::store::{Finding, Verification};
 use checks::Check;
 
 /// Progress shows from this many records on, and moves by as many.
-const STRIDE: u64 = 1 << 16;
+const STRIDE: u64 = 1 << 14;
 
 /// Check every record, link and signature. Exits 1 if any fails, 3 if the tail is torn
 #[derive(clap::Args)]
