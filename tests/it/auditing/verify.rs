@@ -204,7 +204,8 @@ fn a_checkpoint_takes_a_pkcs8_key_as_pem_or_base64() {
     let project = granted_push();
     let der = SigningKey::from_bytes(&[7; 32]).to_pkcs8_der().unwrap();
     let text = BASE64_STANDARD.encode(der.as_bytes());
-    let lines = format!("{}\r\n{}\r\n", &text[..64], &text[64..]);
+    let (first, rest) = text.split_at(64);
+    let lines = format!("{first}\r\n{rest}\r\n");
     let label = "PRIVATE KEY-----\r\n";
     project.write(
         "pem",
