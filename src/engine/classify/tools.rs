@@ -27,17 +27,7 @@ impl Judge<'_> {
                 self.tool_path(&cwd, file, Access::Write)
             }
             Action::Patch { changes, .. } | Action::Change { changes } => {
-                if changes.is_empty() {
-                    self.opaque("changes files that it does not name");
-                }
-                for change in changes {
-                    let access = if matches!(change, FileChange::Delete(_)) {
-                        Access::Remove
-                    } else {
-                        Access::Write
-                    };
-                    self.tool_path(&cwd, change.path(), access);
-                }
+                self.file_changes(&cwd, changes)
             }
             Action::Read { paths, reach } => {
                 let access = match reach {
@@ -48,6 +38,9 @@ impl Judge<'_> {
                 self.class(Class::READ_SHELL);
                 if paths.is_empty() {
                     self.access(&cwd, ".", access);
+                }
+                if *reach == Reach::Tree {
+                    self.search_tool(&cwd, paths, &call.input);
                 }
                 for path in paths {
                     self.tool_path(&cwd, path, access);
@@ -75,13 +68,27 @@ impl Judge<'_> {
         }
     }
 
+    pub fn file_changes(&mut self, cwd: &str, changes: &[FileChange]) {
+        if changes.is_empty() {
+            self.opaque("changes files that it does not name");
+        }
+        for change in changes {
+            let access = if matches!(change, FileChange::Delete(_)) {
+                Access::Remove
+            } else {
+                Access::Write
+            };
+            self.tool_path(cwd, change.path(), access);
+        }
+    }
+
     fn shell_call(&mut self, command: &str, dialect: Dialect, cwd: String) {
         self.span = Some(0..command.len());
         self.rule = "shell".into();
         if !value::is_exact(command) {
             self.opaque("holds Unicode noncharacters");
         }
-        if dialect == Dialect::PowerShell && !means_the_same_in_powershell(command) {
+        if dialect == Dialect::PowerShell {
             self.rule = "powershell".into();
             return self.unreadable("PowerShell is not read", &command.replace('\\', "/"), &cwd);
         }
@@ -96,13 +103,4 @@ impl Judge<'_> {
         };
         self.access(cwd, &path, access);
     }
-}
-
-/// Plain words after a program that PowerShell has no alias for.
-fn means_the_same_in_powershell(command: &str) -> bool {
-    let program = command.split(' ').next().unwrap_or_default();
-    value::listed("git gh cargo go npm pnpm yarn dotnet pytest rg", program)
-        && command
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || " -_./=:".contains(c))
 }

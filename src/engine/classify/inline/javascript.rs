@@ -24,7 +24,10 @@ const METHODS: &str = "log error warn info table dir parse stringify keys values
     lastIndexOf join slice splice concat sort reverse flat flatMap fill push pop shift unshift at split trim trimStart trimEnd replace replaceAll match matchAll test startsWith endsWith \
     padStart padEnd repeat substring substr charAt charCodeAt codePointAt fromCharCode localeCompare normalize to* get set has add now getTime getFullYear getMonth getDate floor ceil \
     round abs min max pow sqrt random isInteger hasOwnProperty resolve basename dirname extname relative platform arch cpus totalmem tmpdir randomUUID randomBytes createHash update digest \
-    inspect format byteLength";
+    inspect format byteLength on";
+
+/// Objects with unlisted members that do harm, or that are trusted with a computed property.
+const NAMESPACES: &str = "Object console JSON os crypto util";
 
 const PROCESS: &str = "process.version process.versions process.platform process.arch process.argv process.execPath process.pid process.cwd process.exit process.exitCode process.stdout.write \
     process.stderr.write process.stdin.on process.stdin.setEncoding process.memoryUsage";
@@ -34,7 +37,9 @@ pub fn effect<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
     match node.kind() {
         "identifier" | "shorthand_property_identifier" => name(program, node),
         "property_identifier" | "shorthand_property_identifier_pattern" | "string_fragment" => {
-            allowed(!listed(ESCAPES, text) && !text.contains('\\'))
+            let shadows =
+                node.kind() == "shorthand_property_identifier_pattern" && listed(NAMESPACES, text);
+            allowed(!listed(ESCAPES, text) && !text.contains('\\') && !shadows)
         }
         "pair_pattern" => allowed(
             node.child_by_field_name("key")
@@ -76,6 +81,13 @@ fn name<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
         "require" => require(program, node),
         "fs" => allowed(is_field(node, "object") || is_field(node, "name")),
         "process" => process(program, node),
+        _ if listed(NAMESPACES, text) => allowed(
+            uses_a_listed_member(program, node)
+                || node.parent().is_some_and(|parent| {
+                    program.field(parent, "value").starts_with("require(")
+                        && listed("os crypto util", text)
+                }),
+        ),
         _ => allowed(
             !text.contains('\\')
                 && !listed(POWERS, text)
@@ -84,10 +96,31 @@ fn name<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
     }
 }
 
+/// Whether `node` is there only to have a listed method called or passed on.
+fn uses_a_listed_member(program: &Program<'_>, node: Node<'_>) -> bool {
+    node.parent().is_some_and(|member| {
+        let property = program.field(member, "property");
+        let is_passed = member
+            .parent()
+            .is_some_and(|list| list.kind() == "arguments");
+        property == "EOL"
+            || (listed(METHODS, property) && (is_field(member, "function") || is_passed))
+    })
+}
+
 fn require<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
-    let Some((module, call)) = call_arguments(node)
-        .and_then(|arguments| Some((constant(program, *arguments.first()?, 0)?, node.parent()?)))
-    else {
+    let Some(call) = node.parent() else {
+        return Effect::Unproved;
+    };
+    if program.text(call) == "require.resolve" {
+        return allowed(is_field(call, "function"));
+    }
+    let module = match call_arguments(node).as_deref() {
+        Some([name]) => constant(program, *name, 0)
+            .filter(|module| name.kind() == "string" || module.ends_with(".json")),
+        _ => None,
+    };
+    let Some(module) = module else {
         return Effect::Unproved;
     };
     match module.trim_start_matches("node:") {
@@ -97,7 +130,13 @@ fn require<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
                     .parent()
                     .is_some_and(|parent| program.field(parent, "name") == "fs"),
         ),
-        "path" | "os" | "crypto" | "util" | "url" => allowed(
+        name @ ("os" | "crypto" | "util") => allowed(
+            uses_a_listed_member(program, call)
+                || call
+                    .parent()
+                    .is_some_and(|parent| program.field(parent, "name") == name),
+        ),
+        "path" | "url" => allowed(
             call.parent()
                 .is_some_and(|parent| !program.field(parent, "name").starts_with('{')),
         ),
@@ -183,10 +222,14 @@ fn is_plain_subscript(program: &Program<'_>, node: Node<'_>) -> bool {
         || (index.kind() == "string" && !program.text(index).contains('\\'));
     let is_printed = parent.kind() == "arguments"
         && parent.parent().is_some_and(|call| {
-            listed(
-                "console.log JSON.stringify",
-                program.field(call, "function"),
-            )
+            // A replacer would be handed the value.
+            let has_replacer = parent
+                .named_child(1)
+                .is_some_and(|second| second.kind() != "null");
+            match program.field(call, "function") {
+                "JSON.stringify" => !has_replacer,
+                function => function == "console.log",
+            }
         });
     let is_operand = parent.kind() == "binary_expression"
         && !listed("|| && ??", program.field(parent, "operator"));

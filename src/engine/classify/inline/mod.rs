@@ -155,7 +155,16 @@ impl Judge<'_> {
             nodes,
             arguments,
         };
-        let mut proved = tree.is_some();
+        // Python finds a module in the current folder before the standard one.
+        let shadows_a_module = self.made.iter().any(|(path, _)| {
+            value::beneath(path, &state.cwd)
+                .and_then(|file| file.strip_suffix(".py"))
+                .is_some_and(|module| {
+                    let mut nodes = program.nodes.iter();
+                    nodes.any(|node| node.kind() == "dotted_name" && program.text(*node) == module)
+                })
+        });
+        let mut proved = tree.is_some() && !shadows_a_module;
         for node in &program.nodes {
             if !self.spend(0) {
                 return;

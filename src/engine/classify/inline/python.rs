@@ -7,10 +7,10 @@ use tree_sitter::Node;
 use super::{Effect, Program, allowed, call_arguments, is_field};
 use crate::engine::classify::names::is_secret_variable;
 use crate::engine::classify::paths::Access;
-use crate::engine::classify::value::listed;
+use crate::engine::classify::value::{self, listed};
 
 const PURE_MODULES: &str = "json re math cmath statistics decimal fractions random secrets string textwrap collections itertools functools datetime time calendar zoneinfo base64 binascii \
-    hashlib uuid csv pprint struct unicodedata difflib heapq bisect typing html ast tomllib urllib.parse platform ipaddress shlex copy io operator";
+    hashlib uuid csv pprint struct unicodedata difflib heapq bisect typing html ast tomllib urllib.parse platform ipaddress shlex copy io operator importlib.metadata";
 
 /// Modules that can do harm, with the members that cannot.
 const GUARDED_MODULES: &str = "os sys yaml glob pathlib";
@@ -31,7 +31,7 @@ const ATTRIBUTES: &str = "__name__ __version__ __file__ __doc__ version load loa
     shorten normalize name unified_diff parse literal_eval unescape quote unquote quote_plus urlparse urlencode parse_qs scheme netloc hostname query python_version machine \
     ascii_letters ascii_lowercase digits major minor micro exists basename dirname splitext abspath relpath getsize parent stem suffix parts resolve absolute cwd lineno msg \
     bytes int real imag StringIO BytesIO getvalue itemgetter with_suffix with_name as_posix expandtabs swapcase translate maketrans fromkeys popitem isoweekday \
-    cycle islice starmap takewhile dropwhile pairwise nlargest nsmallest heappush heappop SequenceMatcher ratio get_close_matches blake2b sha384 sha224";
+    cycle islice starmap takewhile dropwhile pairwise nlargest nsmallest heappush heappop SequenceMatcher ratio get_close_matches blake2b sha384 sha224 metadata";
 
 const STARTERS: &str = "system popen run call Popen check_call check_output getoutput";
 
@@ -80,6 +80,9 @@ fn import(program: &Program<'_>, node: Node<'_>) -> Effect {
             other.kind() == "identifier" && program.text(**other) == bound && !is_imported(**other)
         });
         if !is_safe {
+            if !from.is_empty() && (name.starts_with("environ") || is_secret_variable(name)) {
+                return Effect::Secret;
+            }
             if !uses.all(|usage| is_only_shown(program, *usage))
                 || [from, name].iter().any(|module| {
                     listed(
@@ -118,6 +121,31 @@ fn is_only_shown(program: &Program<'_>, node: Node<'_>) -> bool {
             ))
 }
 
+/// Whether the list at `node` is only shown, measured or indexed for a value.
+fn is_left_unchanged(program: &Program<'_>, node: Node<'_>) -> bool {
+    let Some((parent, above)) = node
+        .parent()
+        .and_then(|parent| Some((parent, parent.parent()?)))
+    else {
+        return false;
+    };
+    match parent.kind() {
+        "argument_list" => {
+            let function = program.field(above, "function");
+            listed("print len", function)
+                || (function.starts_with(['"', '\'']) && function.ends_with(".join"))
+        }
+        "subscript" => {
+            is_field(parent, "right")
+                || listed(
+                    "argument_list keyword_argument interpolation attribute binary_operator comparison_operator",
+                    above.kind(),
+                )
+        }
+        _ => false,
+    }
+}
+
 fn name<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
     let text = program.text(node);
     let parent_kind = node.parent().map_or("", |parent| parent.kind());
@@ -136,10 +164,18 @@ fn name<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
                     .parent()
                     .is_some_and(|parent| program.text(parent) == "Path.cwd"),
         ),
+        // The type of a stream or a path opens any file.
         "type" => allowed(
             call_arguments(node).is_some_and(|arguments| arguments.len() == 1)
-                && !program.text.contains("pathlib"),
+                && node.parent().is_some_and(|call| {
+                    is_only_shown(program, call)
+                        || call.parent().is_some_and(|parent| {
+                            listed("interpolation comparison_operator", parent.kind())
+                        })
+                }),
         ),
+        // What is only shown must not reach a function of the program's own.
+        "print" | "len" => allowed(listed("call keyword_argument argument_list", parent_kind)),
         _ if listed(GUARDED_MODULES, text) => allowed(is_field(node, "object")),
         _ => allowed(
             text.is_ascii()
@@ -214,14 +250,11 @@ fn attribute<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
             },
             Access::Look,
         ),
-        ("glob", "glob") => path(
-            first().map(|pattern| crate::engine::classify::value::glob(&pattern)),
-            Access::Look,
-        ),
+        ("glob", "glob") => path(first().map(|pattern| value::glob(&pattern)), Access::Look),
         ("os", "getenv") | ("os.environ", "get") => variable(first()),
         ("os", "environ") => {
             match node.parent() {
-                Some(parent) if program.field(parent, "attribute") == "get" => Effect::None,
+                Some(parent) if program.text(parent) == "os.environ.get" => Effect::None,
                 parent => variable(parent.and_then(|parent| {
                     constant(program, parent.child_by_field_name("subscript")?, 0)
                 })),
@@ -229,12 +262,14 @@ fn attribute<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
         }
         ("pathlib", "Path") => allowed(arguments.is_some()),
         // Changing these would change what a later import or `open` means.
-        ("sys", "path" | "argv") => allowed(node.parent().is_some_and(|parent| {
-            listed("subscript argument_list", parent.kind()) && !is_field(parent, "left")
-        })),
+        ("sys", "path" | "argv") => allowed(is_left_unchanged(program, node)),
         _ if listed(GUARDED_MODULES, object) => {
             allowed(listed(MEMBERS, &format!("{object}.{member}")))
         }
+        (_, "glob" | "rglob") => path(
+            node.parent().and_then(|call| walked(program, call)),
+            Access::Look,
+        ),
         (_, "read_text" | "read_bytes") => path(receiver(), Access::Read),
         (_, "write_text" | "write_bytes") => path(receiver(), Access::Write),
         // A path's `replace` renames a file, and takes one argument where a string's takes two.
@@ -259,6 +294,21 @@ fn attribute<'p>(program: &Program<'p>, node: Node<'p>) -> Effect {
     }
 }
 
+/// The files that a call such as `Path('src').rglob('*.rs')` yields, as a pattern.
+fn walked<'p>(program: &Program<'p>, call: Node<'p>) -> Option<String> {
+    let method = call.child_by_field_name("function")?;
+    let arguments = call_arguments(method)?;
+    let literal = |node: Node<'p>| constant(program, node, 1);
+    let folder = literal(method.child_by_field_name("object")?)?;
+    let pattern = literal(*arguments.first()?)?;
+    let name = pattern.trim_start_matches("**/");
+    let is_plain = listed("glob rglob", program.field(method, "attribute"))
+        && name.starts_with("*.")
+        && !name.contains('/')
+        && !folder.is_empty();
+    is_plain.then(|| value::join(&folder, &format!("{}/{}", value::DEEP, value::glob(name))))
+}
+
 /// The string that `node` is sure to be, or to be the path of.
 fn constant<'p>(program: &Program<'p>, node: Node<'p>, depth: usize) -> Option<String> {
     let text = program.text(node);
@@ -267,19 +317,18 @@ fn constant<'p>(program: &Program<'p>, node: Node<'p>, depth: usize) -> Option<S
         "string" if text.starts_with(['"', '\'']) && !text.contains('\\') => {
             Some(program.literals(node, "string_content"))
         }
-        "identifier" => constant(
-            program,
-            program.only_value(text, "assignment", ["left", "right"])?,
-            depth + 1,
-        ),
+        "identifier" => {
+            let bound = |kind| program.only_value(text, kind, ["left", "right"]);
+            match bound("for_statement").or_else(|| bound("for_in_clause")) {
+                Some(files) if depth == 0 => walked(program, files),
+                _ => constant(program, bound("assignment")?, depth + 1),
+            }
+        }
         "parenthesized_expression" => constant(program, node.named_child(0)?, depth + 1),
         "binary_operator" if program.field(node, "operator") == "/" => {
             let side = |name| constant(program, node.child_by_field_name(name)?, depth + 1);
             let folder = side("left").filter(|folder| !folder.is_empty())?;
-            Some(crate::engine::classify::value::join(
-                &folder,
-                &side("right")?,
-            ))
+            Some(value::join(&folder, &side("right")?))
         }
         "subscript" if program.field(node, "value") == "sys.argv" => program
             .arguments

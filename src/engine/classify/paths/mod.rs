@@ -55,7 +55,10 @@ impl Judge<'_> {
         if !value::is_glob(&spelled) {
             return self.access_one(&spelled, access, false);
         }
-        let (matches, complete) = self.expand_glob(&spelled, !access.reads());
+        let (mut matches, complete) = self.expand_glob(&spelled, !access.reads());
+        if access == Access::Read {
+            matches.extend(self.credentials_walked(&spelled));
+        }
         if !complete && !access.reads() {
             self.report(
                 Class::WRITE_GUARDED,

@@ -129,7 +129,7 @@ impl Judge<'_> {
     }
 
     /// Whether the ignore files from `top` down exclude `relative` or a folder above it.
-    fn is_ignored(&self, top: &str, relative: &str) -> bool {
+    pub(super) fn is_ignored(&self, top: &str, relative: &str) -> bool {
         let mut rules: Vec<(usize, String)> = self
             .file_text(&format!("{top}/.git/info/exclude"))
             .map(|text| (0, text))

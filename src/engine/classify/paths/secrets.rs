@@ -43,6 +43,30 @@ impl Judge<'_> {
         found
     }
 
+    /// Whether a tool that follows git's ignore files comes to `file`.
+    pub fn is_unignored(&self, file: &str) -> bool {
+        let repository = self.repository(value::parent(file));
+        let top = repository.as_ref().map_or(&self.root, |found| &found.top);
+        !self.context.remote
+            && value::beneath(file, top).is_none_or(|relative| !self.is_ignored(top, relative))
+    }
+
+    /// The credential files that the absolute `pattern` reaches by walking folders, as `find` does.
+    pub(super) fn credentials_walked(&self, pattern: &str) -> Vec<String> {
+        let Some((folder, _)) = pattern.split_once([value::DEEP, value::LISTED]) else {
+            return Vec::new();
+        };
+        let name = value::file_name(pattern).to_lowercase();
+        let mut files = self.credentials_in("/", folder, &[]);
+        files.retain(|file| {
+            let found = value::file_name(file).to_lowercase();
+            value::matches(&name, &found)
+                && (pattern.contains(value::DEEP)
+                    || (!found.starts_with('.') && self.is_unignored(file)))
+        });
+        files
+    }
+
     /// Judges taking in all of `folder`, as a copy or an archive does.
     pub fn read_whole(&mut self, cwd: &str, folder: &str, excludes: &[&str]) {
         self.access(cwd, folder, Access::ReadTree);

@@ -186,16 +186,37 @@ impl Judge<'_> {
             } else if let Some(class) = self.protection(own, path, spans_tree) {
                 (class, "changes the protected path")
             } else if has_run(own, ".git") && !HOOKS.split(' ').any(|entry| has_run(own, entry)) {
-                let disposable = self.zone(path) == Zone::Temporary && access != Access::Fill;
+                let disposable = self.zone(path) == Zone::Temporary
+                    && access != Access::Fill
+                    && !self.holds_our_history(&lower, spans_tree);
                 return (!disposable).then_some((Class::VCS_REWRITE, "changes git's own files in"));
             } else if named(HOOKS) {
                 (Class::WRITE_GUARDED, "changes what git runs, in")
+            } else if self.zone(path) == Zone::Temporary
+                && self.holds_our_history(&lower, access != Access::Fill && spans_tree)
+            {
+                (Class::VCS_REWRITE, "changes git's own files in")
             } else if named(INSTRUCTIONS) && self.zone(path) != Zone::Temporary {
                 (Class::POLICY_EDIT, "changes instructions or workflows in")
             } else {
                 return None;
             },
         )
+    }
+
+    /// Whether the lower-case `path` is in, or as a `tree` above, the git folder of a repository that the project is in.
+    fn holds_our_history(&self, path: &str, tree: bool) -> bool {
+        let root = self.root.to_lowercase();
+        let encloses = |(at, _): (usize, &str)| {
+            let (top, rest) = path.split_at(at);
+            is_within(&root, top) && is_within(rest, "/.git")
+        };
+        // A worktree or submodule keeps its history elsewhere.
+        path.match_indices("/.git").any(encloses)
+            || self.repository(&self.root).is_some_and(|repository| {
+                let common = repository.common.to_lowercase();
+                is_within(path, &common) || (tree && is_within(&common, path))
+            })
     }
 
     /// A new file in a temporary folder replaces nobody's secret.

@@ -246,6 +246,22 @@ impl Judge<'_> {
         }
     }
 
+    /// Codex's editor, which takes its patch as an argument or as input.
+    pub(super) fn apply_patch(&mut self, run: &Run<'_>) {
+        let text = run.raw.first().cloned().or_else(|| self.content(run.input));
+        let changes = text
+            .map(|text| value::unglobbed(&text))
+            .filter(|text| value::is_exact(text))
+            .and_then(|text| crate::engine::harness::patch::changes(&text).ok());
+        match changes {
+            Some(changes) => self.file_changes(&run.state.cwd, &changes),
+            None => self.find(
+                Class::WRITE_GUARDED,
+                "applies a patch that cannot be read in advance",
+            ),
+        }
+    }
+
     /// `patch` and `git apply` write the files that the patch names.
     pub(super) fn patch(&mut self, run: &Run<'_>) {
         let (args, cwd) = (run.args, &run.state.cwd);

@@ -343,6 +343,7 @@ impl Judge<'_> {
             "diff" => self.diff(run),
             "dd" => self.dd(run),
             "patch" => self.patch(run),
+            "apply-patch" => self.apply_patch(run),
             "rsync" => self.rsync(run),
             "tar" => self.tar(run),
             "zip" => self.zip(run),

@@ -327,7 +327,7 @@ impl Judge<'_> {
     }
 
     fn python_module(&mut self, module: &str, run: &mut Run<'_>) -> Stream {
-        const STANDARD_DANGERS: &str = "timeit pdb code runpy trace cProfile profile asyncio webbrowser smtplib smtpd ftplib telnetlib imaplib poplib zipfile tarfile gzip zipapp \
+        const STANDARD_DANGERS: &str = "timeit pdb code runpy trace asyncio webbrowser smtplib smtpd ftplib telnetlib imaplib poplib zipfile tarfile gzip zipapp \
             pickle shelve idlelib* IPython ipykernel* awscli azure* ansible* keyring fabric httpx dotenv huggingface_hub* antigravity";
         let args = run.args;
         let tool = [format!("python-m-{module}"), module.replace('_', "-")]

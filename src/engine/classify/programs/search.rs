@@ -1,5 +1,7 @@
 //! `grep` and `rg`.
 
+use serde_json::Value;
+
 use super::Run;
 use super::pattern::{could_match, seeks_secrets};
 use crate::engine::classify::judge::Judge;
@@ -30,7 +32,7 @@ impl Judge<'_> {
             paths.push(".");
         }
         let only_names = args.has("-l --files");
-        let sees_everything = !skips_ignored || args.has("-u");
+        let sees_everything = !skips_ignored || args.has("-u") || args.rule == "ack";
         let shows_lines = !only_names && !args.has("-q -c");
         let shows_secrets = shows_lines
             && (args.has("-v -f") || patterns.iter().any(|pattern| seeks_secrets(pattern)));
@@ -43,8 +45,7 @@ impl Judge<'_> {
                 false => Access::Read,
             };
             self.access(cwd, path, access);
-            let reaches_them = is_sweep || recursive && (sees_everything || args.has("--include"));
-            if shows_lines && reaches_them {
+            if shows_lines && (is_sweep || recursive) {
                 let folder = path.split(DEEP).next().unwrap_or_default();
                 for file in self.searched_credentials(folder, run, sees_everything || is_sweep) {
                     if shows_secrets || self.holds_a_match(&file, &patterns, args.has("-A -B -C")) {
@@ -109,6 +110,43 @@ impl Judge<'_> {
         }
     }
 
+    /// Judges a harness's own search of `paths`, which are folders and any globs that narrow them.
+    ///
+    /// It sees hidden files but not ignored ones. With no pattern, it shows all that it sees.
+    pub fn search_tool(&mut self, cwd: &str, paths: &[String], input: &Value) {
+        let text = |key: &str| input.get(key).and_then(Value::as_str);
+        if matches!(text("output_mode"), Some("files_with_matches" | "count")) {
+            return;
+        }
+        let pattern = text("pattern").unwrap_or_default();
+        let shows_context = ["-A", "-B", "-C", "context"].map(|key| input.get(key).is_some());
+        let (globs, mut folders): (Vec<&str>, Vec<&str>) = paths
+            .iter()
+            .map(String::as_str)
+            .partition(|path| path.contains(['*', '{']));
+        if folders.is_empty() {
+            folders.push(".");
+        }
+        let names: Vec<String> = globs
+            .iter()
+            .flat_map(|glob| braces(glob).unwrap_or_else(|| vec!["*".into()]))
+            .collect();
+        let takes_all = names.is_empty() || names.iter().any(|name| name.contains('!'));
+        for folder in folders {
+            for file in self.credentials_in(cwd, folder, &[]) {
+                let is_wanted =
+                    takes_all || names.iter().any(|name| fits(value::file_name(name), &file));
+                if is_wanted
+                    && self.is_unignored(&file)
+                    && (seeks_secrets(pattern)
+                        || self.holds_a_match(&file, &[pattern], shows_context.contains(&true)))
+                {
+                    self.access(cwd, &file, Access::Read);
+                }
+            }
+        }
+    }
+
     /// The credential files in `folder` that the search's filters let through.
     fn searched_credentials(
         &self,
@@ -120,11 +158,22 @@ impl Judge<'_> {
         let (negated, includes): (Vec<&str>, Vec<&str>) = args
             .values("--include")
             .partition(|pattern| pattern.starts_with('!'));
-        let takes_all = includes.is_empty() && unfiltered_too && !args.has("-t");
+        let takes_all = includes.is_empty() && !args.has("-t");
         let spelled = |pattern: &&str| braces(pattern).unwrap_or_else(|| vec![value::any()]);
         let includes: Vec<String> = includes.iter().flat_map(spelled).collect();
+        let is_reached = |path: &str| {
+            unfiltered_too
+                || ((args.has("--hidden") || !value::file_name(path).starts_with('.'))
+                    && self.is_unignored(path))
+        };
+        let has_type = |path: &str| {
+            let path = path.replace(".yml", ".yaml");
+            args.values("-t")
+                .any(|kind| kind == "all" || path.ends_with(&format!(".{kind}")))
+        };
+        // A glob that names a file overrides the ignore files.
         let is_wanted = |path: &str| {
-            takes_all
+            ((takes_all || has_type(path)) && is_reached(path))
                 || includes.iter().any(|pattern| {
                     value::is_unknown(pattern) || fits(value::file_name(pattern), path)
                 })

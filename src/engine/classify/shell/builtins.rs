@@ -25,7 +25,7 @@ impl Judge<'_> {
         input: &Stream,
     ) -> Option<Outcome> {
         const NAMES: &str = "cd pushd popd export local declare typeset readonly unset read mapfile readarray getopts let set shopt shift eval source . trap \
-            exit return break continue command builtin exec alias hash enable printf test [";
+            exit return break continue command builtin exec alias hash enable printf test [ wait";
         if !NAMES
             .split_ascii_whitespace()
             .any(|builtin| builtin == name)
@@ -86,6 +86,7 @@ impl Judge<'_> {
                 .map(String::as_str)
                 .chain(["OPTARG"])
                 .for_each(|name| self.assign(name, vec![value::any()], &mut state)),
+            "wait" if has('p') => self.opaque("sets a variable to a process that is not known"),
             "let" => self.arithmetic(&arguments.join(" "), &mut state),
             "test" | "[" => arguments
                 .iter()
@@ -306,7 +307,7 @@ impl Judge<'_> {
     fn read(&mut self, builtin: &str, arguments: &[String], state: &mut State, input: &Stream) {
         let (mut names, mut whole_lines) = (Vec::new(), true);
         let valued = if builtin == "read" {
-            "dnNptui"
+            "adnNptui"
         } else {
             "dnOsuCc"
         };
@@ -316,13 +317,16 @@ impl Judge<'_> {
                 names.push(argument.as_str());
                 continue;
             };
-            let operand = if letters.ends_with(|c| valued.contains(c)) {
-                arguments.next()
-            } else {
-                None
-            };
+            let valued_at = letters.find(|c| valued.contains(c));
+            let (letters, attached) =
+                letters.split_at(valued_at.map_or(letters.len(), |at| at + 1));
+            let operand = valued_at.and_then(|_| match attached {
+                "" => arguments.next().map(String::as_str),
+                _ => Some(attached),
+            });
+            names.extend(operand.filter(|_| letters.ends_with('a')));
             whole_lines &= !letters.contains(['n', 'N', 'u', 'a'])
-                && (!letters.contains('d') || operand.is_some_and(String::is_empty));
+                && (!letters.contains('d') || operand.is_some_and(str::is_empty));
             if letters.contains('C') {
                 self.opaque("runs a callback for each line");
             }
@@ -373,7 +377,7 @@ impl Judge<'_> {
         let spelled = value::join(&state.cwd, path);
         let landed = self
             .land(&spelled, true)
-            .filter(|landed| self.made_at(landed).next().is_none());
+            .filter(|landed| self.made_at(landed).next().is_none() && !self.was_changed(landed));
         if listed(ACTIVATORS, &spelled)
             && landed.as_ref().is_some_and(|landed| {
                 self.is_installed(landed)

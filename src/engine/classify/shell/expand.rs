@@ -5,6 +5,7 @@ use super::state::{State, Stream, widest};
 use super::walk::Outcome;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_secret_variable;
 use crate::engine::classify::syntax::{Command, Kind, Part, Script, Word, is_name_char};
 use crate::engine::classify::value::{self, OR, TOKEN};
 
@@ -234,6 +235,15 @@ impl Judge<'_> {
     /// Arithmetic evaluates the variables that it names, and may assign to them.
     pub(super) fn arithmetic(&mut self, expression: &str, state: &mut State) {
         self.check_subscripts(expression, state);
+        // The error for a value that is no number quotes it.
+        let is_secret = |name: &str| {
+            !name.contains(char::is_lowercase)
+                && state.elements(name).is_none()
+                && is_secret_variable(name)
+        };
+        if expression.split(|c| !is_name_char(c)).any(is_secret) {
+            self.find(Class::CREDENTIAL, "uses a secret from the environment");
+        }
         let assigns = ["++", "--"]
             .iter()
             .any(|operator| expression.contains(operator))

@@ -79,9 +79,12 @@ impl Judge<'_> {
         let Some((name, arguments)) = argv.split_first() else {
             return (vec![state], Stream::Nothing);
         };
-        if !value::listed("test [", name)
-            && argv.iter().any(|argument| argument.contains(value::SECRET))
-        {
+        // A test prints nothing, except the operand that it takes for a bad number.
+        let is_silent = value::listed("test [", name)
+            && !arguments
+                .iter()
+                .any(|word| value::listed("-eq -ne -lt -le -gt -ge", word));
+        if !is_silent && argv.iter().any(|argument| argument.contains(value::SECRET)) {
             self.find(Class::CREDENTIAL, "uses a secret from the environment");
         }
         if let Some(outcome) = self.builtin(name, arguments, &state, input) {
