@@ -35,7 +35,20 @@ pub fn emit() -> io::Result<()> {
     }
     println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
     println!("cargo::rustc-link-arg-bins=-static-pie");
+    let layout = folder.join("layout.ld");
+    fs::write(&layout, hot_layout())?;
+    println!("cargo::rustc-link-arg-bins=-T{}", layout.display());
     Ok(())
+}
+
+/// Puts the functions that a hook call runs side by side, so that it maps few pages of a large
+/// binary. `build/profile` writes the list. One that is out of date only costs time.
+fn hot_layout() -> String {
+    let names = include_str!("hot-functions.txt").lines();
+    let sections: String = names
+        .map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n"))
+        .collect();
+    format!("SECTIONS {{\n  .text.hook : {{\n{sections}  }}\n}} INSERT BEFORE .text;\n")
 }
 
 fn scripts() -> Option<Vec<(&'static str, String)>> {

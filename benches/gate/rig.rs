@@ -142,7 +142,7 @@ impl Project {
             "cargo test -p core",
             "grep -rn needle src | head -20",
             "touch src/new.rs",
-            "cat README.md",
+            "git push origin topic",
         ];
         for (index, command) in commands.into_iter().enumerate() {
             let event = self.shell(&index.to_string(), command);

@@ -12,7 +12,7 @@ use crate::timing::{self, Table, run};
 
 const WHOLE_LOG: [&[&str]; 4] = [
     &["log", "verify"],
-    &["log", "search", "--class", "release.publish"],
+    &["log", "search", "--class", "vcs.push.branch"],
     &["report"],
     &["policy", "replay", "APPROVAL.md"],
 ];

@@ -39,9 +39,11 @@ pub struct Waiter<'a> {
 impl Waiter<'_> {
     pub fn verdict(&self, gate: &Gate, mut attempt: Attempt) -> Verdict {
         let patience = attempt.caller.patience.wait();
-        let (mut alarm, mut announced) = (None, None);
+        let (mut alarm, mut announced) = (None::<Alarm>, None);
+        let mut _silenced = None;
         loop {
-            let wait = match gate.step(&mut attempt) {
+            let silence = || _silenced = alarm.take().map(|alarm| alarm.silenced(gate));
+            let wait = match gate.step_then(&mut attempt, silence) {
                 Step::Done(verdict) => return verdict,
                 Step::Wait(wait) => wait,
             };
@@ -92,7 +94,7 @@ pub fn announce(gate: &Gate, Wait { id, adopted, .. }: &Wait) {
 struct Alarm {
     rung: Receiver<()>,
     _bell: mpsc::SyncSender<()>,
-    _follower: Option<Follower>,
+    follower: Option<Follower>,
     signals: Option<Handle>,
 }
 
@@ -112,9 +114,17 @@ impl Alarm {
         Self {
             rung,
             _bell: bell,
-            _follower: follower.ok(),
+            follower: follower.ok(),
             signals: signals.ok(),
         }
+    }
+
+    /// The same alarm, which is now quick to drop.
+    fn silenced(mut self, gate: &Gate) -> Self {
+        if let Some(follower) = &mut self.follower {
+            follower.unwatch(&gate.store.location.log);
+        }
+        self
     }
 
     fn sleep(&self, longest: Duration) {

@@ -234,6 +234,11 @@ impl View {
 impl Gate {
     /// Decides the call as far as the log allows. Every failure is a denial.
     pub fn step(&self, attempt: &mut Attempt) -> Step {
+        self.step_then(attempt, || {})
+    }
+
+    /// As [`Self::step`]. `wait_is_over` runs before the call is decided, unless it just goes on waiting.
+    pub fn step_then(&self, attempt: &mut Attempt, wait_is_over: impl FnOnce()) -> Step {
         let view = match attempt.held.as_ref().map(|_| self.view()) {
             // To queue for that lock twice more would outlast the margin below the harness's cap.
             Some(Err(busy @ store::Error::Busy(_))) => {
@@ -252,6 +257,7 @@ impl Gate {
                 .for_each(|held| held.wait = wait.clone());
             return Step::Wait(wait);
         }
+        wait_is_over();
         // A person's no needs no policy, so it reaches the agent while the file is being edited.
         let unruled = view.filter(|view| view.attested().is_none());
         if let Some(denial) = unruled.and_then(|view| view.turned_down(attempt)) {

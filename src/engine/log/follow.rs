@@ -23,4 +23,11 @@ impl Follower {
     pub fn watch(&mut self, path: &Path) -> notify::Result<()> {
         self.0.watch(path, RecursiveMode::NonRecursive)
     }
+
+    /// Stops watching `path`. Linux takes about 10 ms to close a follower that still watches
+    /// something, and no time for one that stopped a moment before.
+    pub fn unwatch(&mut self, path: &Path) {
+        // A file that was deleted is no longer watched anyway.
+        let _ = self.0.unwatch(path);
+    }
 }

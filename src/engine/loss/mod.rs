@@ -133,12 +133,11 @@ fn expand(pattern: &str, probe: Probe) -> Option<Vec<PathBuf>> {
     let (depth, base) = bases.find(|(_, base)| is_literal(base))?;
     let depth = (!pattern.contains("**")).then_some(depth);
     let matcher = glob::Pattern::new(pattern.trim_end_matches('/')).ok()?;
-    let mut walk = ignore::WalkBuilder::new(base);
-    walk.standard_filters(false)
-        .max_depth(depth)
+    let walk = walkdir::WalkDir::new(base)
+        .max_depth(depth.unwrap_or(usize::MAX))
         .follow_links(depth.is_some());
     let mut found = Vec::new();
-    for path in walk.build().flatten().map(ignore::DirEntry::into_path) {
+    for path in walk.into_iter().flatten().map(walkdir::DirEntry::into_path) {
         if (probe.out_of_time)() {
             return None;
         }
