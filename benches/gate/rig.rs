@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::SystemTime;
 
 use approval_gate::engine::log::{self, Batch, Draft, Field, Position, Record};
@@ -82,12 +82,8 @@ impl Project {
     }
 
     pub fn run(&self, arguments: &[&str]) -> String {
-        let output = self
-            .command(arguments)
-            .stderr(Stdio::inherit())
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{arguments:?} failed");
+        let output = self.command(arguments).output().unwrap();
+        assert!(output.status.success(), "{arguments:?}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -142,7 +138,7 @@ impl Project {
             "cargo test -p core",
             "grep -rn needle src | head -20",
             "touch src/new.rs",
-            "git push origin topic",
+            "cat README.md",
         ];
         for (index, command) in commands.into_iter().enumerate() {
             let event = self.shell(&index.to_string(), command);

@@ -12,7 +12,7 @@ use crate::timing::{self, Table, run};
 
 const WHOLE_LOG: [&[&str]; 4] = [
     &["log", "verify"],
-    &["log", "search", "--class", "vcs.push.branch"],
+    &["log", "search", "--class", "release.publish"],
     &["report"],
     &["policy", "replay", "APPROVAL.md"],
 ];
