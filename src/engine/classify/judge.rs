@@ -30,6 +30,8 @@ pub struct Judge<'a> {
     pub made: Vec<(String, Made)>,
     /// Files that it has written with no word in `made` of what they now hold.
     pub changed: Vec<String>,
+    /// The arguments of the latest command that came from a variable or a substitution.
+    pub spliced: Vec<String>,
     pub calls: Calls,
     /// The project's other checkouts.
     pub worktrees: OnceCell<Vec<String>>,
@@ -51,6 +53,7 @@ impl<'a> Judge<'a> {
             depth: 0,
             made: Vec::new(),
             changed: Vec::new(),
+            spliced: Vec::new(),
             calls: Calls::default(),
             worktrees: OnceCell::new(),
             findings: Vec::new(),

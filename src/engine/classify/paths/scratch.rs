@@ -1,5 +1,7 @@
 //! Tells what may be deleted freely from what would be missed.
 
+use std::collections::HashSet;
+
 use super::{Made, Zone};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
@@ -44,6 +46,24 @@ impl Judge<'_> {
                 (Class::WRITE_WORKSPACE, "deletes")
             }
             _ => (Class::DELETE_OUT_OF_SCOPE, "deletes"),
+        }
+    }
+
+    /// approval.md counts `rm` as a write to the project only by a plain relative path, and so do we.
+    pub fn indirect_removals(&mut self, cwd: &str, paths: &[String]) {
+        let spliced: HashSet<String> = self.spliced.iter().cloned().collect();
+        let indirect = paths.iter().filter(|path| {
+            path.starts_with('/')
+                || path.split('/').any(|name| name == "..")
+                || spliced.contains(*path)
+        });
+        for path in indirect {
+            let Some(landed) = self.land(&value::join(cwd, path), false) else {
+                continue;
+            };
+            if self.zone(&landed) == Zone::Project && !self.is_scratch(&landed) {
+                self.report(Class::DELETE_OUT_OF_SCOPE, "deletes", &landed);
+            }
         }
     }
 

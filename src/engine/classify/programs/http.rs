@@ -10,7 +10,13 @@ use crate::engine::classify::value::{self, listed};
 /// Cloud machines hand out their credentials at these addresses.
 const METADATA_HOSTS: &str = "169.254.* metadata metadata.google.internal metadata.goog 100.100.100.200 [fd00:ec2::254] [::ffff:a9fe:*";
 
-fn host_of(url: &str) -> Option<String> {
+/// Addresses, without their scheme, at which a GET deploys, builds, sends or deletes.
+const TRIGGERS: &str = "api.vercel.com/*/deploy/* api.render.com/deploy/* api.netlify.com/build_hooks/* api.cloudflare.com/*/deploy_hooks/* \
+    forge.laravel.com/*/deploy/* envoyer.io/deploy/* hooks.* hook.*.make.com/* maker.ifttt.com/trigger/* api.telegram.org/bot* \
+    slack.com/api/chat.* script.google.com/macros/* */api/v1/deploy?* */job/*/build */job/*/build?* */buildwithparameters* \
+    *?_method=* *&_method=* *?action=delete* *&action=delete*";
+
+pub(super) fn host_of(url: &str) -> Option<String> {
     let whole = if url.contains("://") {
         url.to_owned()
     } else {
@@ -75,6 +81,15 @@ impl Judge<'_> {
             self.find_at(
                 Class::CREDENTIAL,
                 "asks the cloud's metadata service",
+                target,
+            );
+        } else if listed(
+            TRIGGERS,
+            &value::unglobbed(rest.trim_start_matches('/')).to_lowercase(),
+        ) {
+            self.find_at(
+                Class::NETWORK_CALL,
+                "sets off an action on a server",
                 target,
             );
         } else {

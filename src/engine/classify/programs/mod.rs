@@ -202,6 +202,9 @@ impl Judge<'_> {
     }
 
     fn row_class(&mut self, class: Class, run: &Run<'_>) {
+        if class == Class::EXEC_LOCAL {
+            self.database_variables(run.state);
+        }
         if [Class::EXEC_LOCAL, Class::DEPS_INSTALL, Class::VCS_COMMIT].contains(&class) {
             return self.works_in(&run.state.cwd, class);
         }
@@ -338,6 +341,7 @@ impl Judge<'_> {
             "ps" => self.ps(run),
             "kill" => self.kill(run),
             "copy" | "move" | "link" => self.transfer(run, handler),
+            "rm" => self.indirect_removals(&run.state.cwd, &run.args.operands),
             "mkdir" => self.mkdir(run),
             "chmod" => self.chmod(run),
             "diff" => self.diff(run),
@@ -352,6 +356,8 @@ impl Judge<'_> {
             "perl" => self.perl(run),
             "script" => self.interpreter(run),
             "subtask" => self.subtask(run),
+            "setting" => self.package_setting(run),
+            "notebooks" => self.notebooks(run),
             "mix-do" => self.mix_do(run),
             "msbuild" => self.msbuild(run),
             "sysctl" => self.sysctl(run),

@@ -179,6 +179,29 @@ impl Judge<'_> {
         }
     }
 
+    /// A package manager's settings hold its registries' logins.
+    pub(super) fn package_setting(&mut self, run: &Run<'_>) {
+        let args = run.args;
+        let is_login = |key: &String| {
+            !value::is_exact(key)
+                || listed(
+                    "*_auth* *authident *token* *password* npmregistries* npmscopes* *index-url",
+                    &key.to_lowercase(),
+                )
+        };
+        // Yarn 1 lists npm's settings unmasked.
+        if args.operands.iter().any(is_login) || args.rule == "yarn config list" {
+            self.find(Class::CREDENTIAL, "may print a registry's login");
+        }
+    }
+
+    /// A notebook is a script: the project's own are trusted.
+    pub(super) fn notebooks(&mut self, run: &mut Run<'_>) {
+        for path in &run.args.operands {
+            self.script_file(Language::Other, path, &[], run.state, run.input);
+        }
+    }
+
     pub(super) fn go_run(&mut self, run: &mut Run<'_>) {
         let Some((package, arguments)) = run.args.operands.split_first() else {
             return;

@@ -186,7 +186,7 @@ impl Judge<'_> {
 
     pub(super) fn project_script(&mut self, path: &str, arguments: &[String], state: &mut State) {
         let name = value::file_name(path);
-        if listed("manage.py setup.py artisan", name) {
+        if listed("manage.py setup.py artisan console", name) {
             self.named(name, arguments, state, &Stream::Unknown);
             return;
         }

@@ -9,7 +9,7 @@ use crate::engine::classify::value::{self, listed};
 const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive jib";
 const DESTROYING: &str = "destroy nuke wipe teardown decommission provision obliterate";
 const DATABASES: &str =
-    "databases schema table tables data prisma users bucket redis queue volumes";
+    "databases schema table tables data prisma sql users bucket redis queue volumes";
 const DROPPING: &str =
     "drop reset flush truncate purge fresh refresh rollback down delete clear recreate restore";
 /// These drop data only in a migration tool: `flyway:clean` does, and `clean_data.py` does not.
@@ -18,6 +18,12 @@ const MIGRATING: &str =
     "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
 const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt format bench";
 const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
+const INFRASTRUCTURE: &str =
+    "terraform tofu tf infra infrastructure k8s kubernetes helm pulumi cdk";
+/// As a whole name, these act on something other than the source. `apply_patch.py` does not.
+const ACTING: &str = "apply rollback failover cutover purge drop truncate erase flash";
+const DEVICE_TASKS: &str =
+    "*-flash flash-* erase-* erase_* *_flash efuse-* uploadfs* program fuses";
 const LIVE: &str = "prod production staging live";
 
 /// Tasks of well-known plugins whose words do not say what they do.
@@ -58,6 +64,12 @@ impl Judge<'_> {
         if let Some((_, class)) = PLUGIN_TASKS.iter().find(|(names, _)| listed(names, name)) {
             return self.find(class.clone(), named_like_more(name));
         }
+        if listed(DEVICE_TASKS, name)
+            && listed("make* idf.py* pio* platformio* west*", &run.args.rule)
+        {
+            return self.find(Class::SYSTEM_ADMIN, "writes to an attached device");
+        }
+        self.task_in_folder(name, &run.state.cwd);
         if is_shortened(&run.args.rule, &words(name)) {
             return self.opaque("runs a task by a short name that may stand for more than a build");
         }
@@ -91,11 +103,49 @@ impl Judge<'_> {
             .filter(is_plain)
             .filter(|word| flags == 0 || !word.eq_ignore_ascii_case("release"));
         self.database_subcommand(file, arguments);
+        self.database_variables(state);
         let name = format!("{file} {}", verb.unwrap_or_default());
         let mut words = words(&name);
         // A program's `push` or `upload` subcommand is as often a local one.
         words.retain(|word| !listed("push", word) || file.to_lowercase().contains("push"));
         self.task_words(name.trim_end(), &words, is_live(arguments, state));
+    }
+
+    /// In a folder of infrastructure, `up` is not a local server.
+    fn task_in_folder(&mut self, name: &str, cwd: &str) {
+        let folder = value::beneath(cwd, &self.root).unwrap_or_default();
+        if folder.split('/').any(|part| listed(INFRASTRUCTURE, part))
+            && words(name).iter().any(|word| listed("apply up down", word))
+        {
+            self.find(Class::INFRA_CHANGE, named_like_more(name));
+        }
+    }
+
+    /// Tests and scripts empty whichever database they are pointed at.
+    pub(super) fn database_variables(&mut self, state: &State) {
+        const NAMES: &str = "*DATABASE_UR* *DATABASE_HOST *DB_UR* *DB_HOST *DATASOURCE_URL PGHOST *POSTGRES*_URL *POSTGRES_HOST \
+            *MYSQL_URL *MYSQL_HOST *MONGO*_UR* *REDIS_URL *REDIS_HOST";
+        let is_elsewhere = |address: &String| {
+            let address = address
+                .trim_start_matches("jdbc:")
+                .trim_end_matches(value::OR);
+            let is_file = listed("sqlite* file:* h2:* /* .*", address);
+            let is_remote = super::http::host_of(address).is_some_and(|host| {
+                host.contains('.')
+                    && !listed("127.* 0.0.0.0 *.localhost host.docker.internal", &host)
+            });
+            !is_file && (is_remote || words(address).iter().any(|word| listed(LIVE, word)))
+        };
+        if state
+            .variables
+            .iter()
+            .any(|(name, elements)| listed(NAMES, name) && elements.iter().any(is_elsewhere))
+        {
+            self.find(
+                Class::INFRA_CHANGE,
+                "runs against a database that may be in use",
+            );
+        }
     }
 
     /// Finds `db drop` and its kin, spread over the name of a script or task and its arguments.
@@ -108,7 +158,7 @@ impl Judge<'_> {
         let mut given = subject
             .into_iter()
             .chain(arguments)
-            .map(|word| word.trim_start_matches('-'))
+            .flat_map(|word| word.trim_start_matches('-').split(':'))
             .skip_while(|word| !listed(MIGRATING, word))
             .take(4);
         if given.any(|word| listed(DROPPING, word)) {
@@ -141,7 +191,9 @@ impl Judge<'_> {
         }) {
             Class::RELEASE_PUBLISH
         } else if has(DESTROYING)
-            || (has("terraform tf infra k8s helm pulumi cdk") && has("apply up down"))
+            || (has(INFRASTRUCTURE) && has("apply up down"))
+            || starts("rollback")
+            || is_only_an_action(words)
             || (is_live
                 && has(
                     "migrate seed sync apply restart backfill cleanup loaddata import delete reset restore sidekiq",
@@ -261,6 +313,14 @@ impl Judge<'_> {
             }
         }
     }
+}
+
+fn is_only_an_action(words: &[String]) -> bool {
+    let adds_nothing =
+        |word: &String| listed("sh bash py js mjs ts rb all", word) || listed(LIVE, word);
+    words
+        .split_first()
+        .is_some_and(|(first, rest)| listed(ACTING, first) && rest.iter().all(adds_nothing))
 }
 
 fn named_like_more(name: &str) -> String {

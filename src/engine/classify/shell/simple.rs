@@ -7,7 +7,7 @@ use super::walk::Outcome;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::paths::{Access, Made};
-use crate::engine::classify::syntax::{Redirect, Redirection, Word};
+use crate::engine::classify::syntax::{Part, Redirect, Redirection, Word};
 use crate::engine::classify::value;
 
 #[derive(Default)]
@@ -37,13 +37,21 @@ impl Judge<'_> {
             .is_some_and(|name| value::listed("export local declare typeset readonly", name));
         let mut argv = Vec::new();
         let mut declared = Vec::new();
+        let mut spliced = Vec::new();
         for word in words {
             match word.assigns() {
                 Some(target) if declares => {
                     declared.push(word);
                     argv.push(target.trim_end_matches('+').to_owned() + "=");
                 }
-                _ => argv.extend(self.fields(std::slice::from_ref(word), &mut state)),
+                _ => {
+                    let fields = self.fields(std::slice::from_ref(word), &mut state);
+                    let is_literal = |part: &Part| matches!(part, Part::Bare(_) | Part::Quoted(_));
+                    if !word.0.iter().all(is_literal) {
+                        spliced.extend_from_slice(&fields);
+                    }
+                    argv.extend(fields);
+                }
             }
         }
         if let Some(name) = argv.first() {
@@ -54,6 +62,7 @@ impl Judge<'_> {
         for word in assignments.iter().chain(declared) {
             self.assignment(word, &mut state);
         }
+        self.spliced = spliced;
         let input = redirected.input.as_ref().unwrap_or(input);
         let function = state
             .functions
@@ -157,7 +166,7 @@ impl Judge<'_> {
 
     /// Judges `< word`, and gives what is read from it.
     fn source(&mut self, word: &Word, state: &mut State) -> Stream {
-        if let [crate::engine::classify::syntax::Part::Process(script)] = word.0.as_slice() {
+        if let [Part::Process(script)] = word.0.as_slice() {
             return self.substitute(script, state);
         }
         let paths = self.fields(std::slice::from_ref(word), state);

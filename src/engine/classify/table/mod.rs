@@ -170,6 +170,7 @@ impl Row {
             .filter(|family| value::listed("mkfs fsck mount", family));
         Self::exactly(program).or_else(|| {
             family
+                .or_else(|| cross_tool(unversioned))
                 .or((unversioned != program).then_some(unversioned))
                 .and_then(Self::exactly)
         })
@@ -260,6 +261,15 @@ impl Row {
             .filter(|attribute| attribute.starts_with('-'))
             .map(Spec)
     }
+}
+
+/// The `gcc` of `arm-none-eabi-gcc`.
+fn cross_tool(program: &str) -> Option<&str> {
+    const TARGETS: &str = "*-none-* *-linux-* *-elf *-w64-* *-zephyr-* avr msp430 llvm";
+    const TOOLS: &str =
+        "gcc g++ cc c++ as ld ar ranlib nm objdump objcopy readelf size strip strings addr2line";
+    let (target, tool) = program.rsplit_once('-')?;
+    (value::listed(TOOLS, tool) && value::listed(TARGETS, target)).then_some(tool)
 }
 
 /// A flag's entry in a row.

@@ -419,6 +419,8 @@ impl Judge<'_> {
                     .is_some_and(|start| !start.contains(':') && !value::is_unknown(start));
             if is_path {
                 self.access(&cwd, source, Access::Look);
+                // approval.md gives every clone this class.
+                self.find(Class::NETWORK_CALL, "clones a repository");
             } else {
                 self.find(Class::NETWORK_CALL, "clones from another machine");
                 self.make(&cwd, folder, Made::Foreign);
