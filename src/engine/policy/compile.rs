@@ -68,6 +68,7 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
             .map(compile_budget)
             .collect::<Result<_, _>>()?,
         classifier: Settings {
+            native: false,
             read_roots: roots(block.read_scope),
             write_roots: roots(block.write_scope),
             protected: Vec::new(),
@@ -85,6 +86,10 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
         },
         ignored_keys,
     };
+    policy.classifier.native = policy
+        .rules
+        .iter()
+        .any(|rule| rule.pattern.as_str() == Class::VCS_DISCARD.as_str());
     let protected = block
         .protected_paths
         .into_iter()

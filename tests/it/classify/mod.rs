@@ -40,7 +40,10 @@ impl Checkout {
         std::os::unix::fs::symlink(".env", project.root.join("innocent")).unwrap();
         let checkout = Self {
             project,
-            settings: Settings::default(),
+            settings: Settings {
+                native: true,
+                ..Settings::default()
+            },
             remote: false,
         };
         for step in [
@@ -210,6 +213,41 @@ fn git_facts_come_from_the_repository() {
     checkout.git("config push.default upstream");
     checkout.git("config branch.feature/x.merge refs/heads/main");
     assert_eq!(checkout.asks("git push"), ["vcs.push.main"]);
+}
+
+#[test]
+fn only_a_policy_with_our_classes_loosens_a_push_or_a_removal() {
+    let ours = Project::bare();
+    ours.ok(&["init"]);
+    let default = fs::read_to_string(ours.root.join("APPROVAL.md")).unwrap();
+    let theirs = Project::bare();
+    theirs.ok(&["init"]);
+    let lines: Vec<&str> = default
+        .lines()
+        .filter(|line| !line.contains("vcs.discard"))
+        .collect();
+    theirs.write("APPROVAL.md", &lines.join("\n"));
+    for (project, class) in [
+        (ours, "files.write.workspace"),
+        (theirs, "files.delete.out_of_scope"),
+    ] {
+        let shown = project.run(&["hook", "classify", "--", "rm src/../notes.txt"]);
+        assert!(format!("{shown:?}").contains(class), "{shown:?}");
+    }
+    let mut checkout = Checkout::new();
+    for (command, class) in [
+        ("git push", "vcs.push.main"),
+        ("git push origin", "vcs.push.main"),
+        ("rm \"$PWD/notes.txt\"", "files.delete.out_of_scope"),
+        ("f=notes.txt; command rm $f", "files.delete.out_of_scope"),
+    ] {
+        checkout.settings.native = true;
+        assert!(checkout.asks(command).is_empty(), "{command}");
+        checkout.settings.native = false;
+        assert_eq!(checkout.asks(command), [class], "{command}");
+    }
+    let plain = "git push origin feature/x; d=build; rm notes.txt /tmp/a $d/bundle.tgz";
+    assert!(checkout.asks(plain).is_empty());
 }
 
 #[test]

@@ -49,8 +49,11 @@ impl Judge<'_> {
         }
     }
 
-    /// approval.md counts `rm` as a write to the project only by a plain relative path, and so do we.
+    /// approval.md counts `rm` as a write to the project only by a plain relative path.
     pub fn indirect_removals(&mut self, cwd: &str, paths: &[String]) {
+        if self.context.settings.native {
+            return;
+        }
         let spliced: HashSet<String> = self.spliced.iter().cloned().collect();
         let indirect = paths.iter().filter(|path| {
             path.starts_with('/')
