@@ -226,7 +226,7 @@ fn only_a_policy_with_our_classes_loosens_a_push_or_a_removal() {
         .lines()
         .filter(|line| !line.contains("vcs.discard"))
         .collect();
-    theirs.write("APPROVAL.md", &lines.join("\n"));
+    theirs.write("APPROVAL.md", lines.join("\n"));
     for (project, class) in [
         (ours, "files.write.workspace"),
         (theirs, "files.delete.out_of_scope"),
