@@ -113,6 +113,7 @@ fn stdin_variables_and_the_path_are_judged_with_the_arguments() {
 
     let mut usual = hurried(&project, &["--", "ls"]);
     usual.envs([("EDITOR", "vim"), ("GIT_EDITOR", "true"), ("LANG", "C")]);
+    usual.envs(["GIT_SSL_CAINFO", "CURL_CA_BUNDLE"].map(|name| (name, "/etc/ssl/ca.pem")));
     Ran::from(usual.output().unwrap()).exits(0);
 }
 
