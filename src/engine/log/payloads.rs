@@ -1,8 +1,7 @@
 //! The payload store: what each question is about, in a file named for its hash.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
@@ -107,10 +106,7 @@ impl Payloads {
             self.touch(payload.hash);
             return Ok(());
         }
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.folder)?;
+        files::create_private_folder(&self.folder)?;
         files::replace(&self.path(payload.hash), payload.text.as_bytes())
     }
 

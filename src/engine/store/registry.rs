@@ -1,16 +1,16 @@
 //! The stores that this user has vouched for, kept in the user's state folder.
 
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::anchor::Anchor;
 use super::lock::Lock;
 use super::{Error, Location, Store};
 use crate::engine::digest::Digest;
-use crate::engine::files;
+use crate::engine::files::{self, create_private_folder};
 
 #[derive(Clone, Debug)]
 pub struct Registry {
@@ -60,10 +60,6 @@ fn name_of(location: &Location) -> String {
     Digest::of(location.log.as_os_str().as_bytes())
         .prefix(24)
         .into()
-}
-
-pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 impl Store {

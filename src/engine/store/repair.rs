@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use super::anchor::Anchor;
 use super::lock::Lock;
-use super::registry::create_private_folder;
 use super::{Error, Finding, Moment, Snapshot, Store};
 use crate::engine::digest::Digest;
 use crate::engine::files;
@@ -71,7 +70,7 @@ impl Store {
         record: impl FnOnce(&Damage, Batch) -> Result<Batch, E>,
     ) -> Result<Option<Damage>, E> {
         let unwritable = |cause| self.unwritable(cause);
-        create_private_folder(self.log_folder()).map_err(unwritable)?;
+        files::create_private_folder(self.log_folder()).map_err(unwritable)?;
         let _lock = Lock::for_writing(self)?;
         let Some(damage) = self.damage_under(None, moment)? else {
             return Ok(None);

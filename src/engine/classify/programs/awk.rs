@@ -20,17 +20,7 @@ impl Judge<'_> {
     pub(super) fn awk(&mut self, run: &Run<'_>) -> Stream {
         let (args, cwd) = (run.args, &run.state.cwd);
         let mut operands = args.operands.iter();
-        let mut programs: Vec<Option<String>> = args
-            .values("-e")
-            .map(|program| Some(program.to_owned()))
-            .collect();
-        programs.extend(
-            args.values("-f")
-                .map(|file| self.content(&Stream::File(value::join(cwd, file)))),
-        );
-        if programs.is_empty() {
-            programs.push(Some(operands.next().cloned().unwrap_or_default()));
-        }
+        let programs = self.scripts_of(run, &mut operands);
         if args.values("-i").any(|library| library != "inplace") {
             self.opaque("loads an awk library");
         }

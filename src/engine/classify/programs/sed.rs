@@ -12,14 +12,14 @@ use crate::engine::classify::value;
 type Script<'s> = Peekable<Chars<'s>>;
 
 impl Judge<'_> {
-    pub(super) fn sed(&mut self, run: &Run<'_>) -> Stream {
+    /// The scripts of `sed` or `awk`: those of `-e` and `-f`, or else the first operand.
+    /// `None` stands for a file that cannot be read.
+    pub(super) fn scripts_of<'a>(
+        &mut self,
+        run: &Run<'_>,
+        operands: &mut impl Iterator<Item = &'a String>,
+    ) -> Vec<Option<String>> {
         let (args, cwd) = (run.args, &run.state.cwd);
-        // BSD sed takes the backup suffix as a word of its own.
-        let suffix = args.has("-i")
-            && args.operand(0).is_some_and(|word| {
-                word.is_empty() || value::listed(".bak .orig .tmp .old .backup", word)
-            });
-        let mut operands = args.operands_from(usize::from(suffix)).iter();
         let mut scripts: Vec<Option<String>> = args
             .values("-e")
             .map(|script| Some(script.to_owned()))
@@ -31,6 +31,18 @@ impl Judge<'_> {
         if scripts.is_empty() {
             scripts.push(Some(operands.next().cloned().unwrap_or_default()));
         }
+        scripts
+    }
+
+    pub(super) fn sed(&mut self, run: &Run<'_>) -> Stream {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        // BSD sed takes the backup suffix as a word of its own.
+        let suffix = args.has("-i")
+            && args.operand(0).is_some_and(|word| {
+                word.is_empty() || value::listed(".bak .orig .tmp .old .backup", word)
+            });
+        let mut operands = args.operands_from(usize::from(suffix)).iter();
+        let scripts = self.scripts_of(run, &mut operands);
         let script = scripts
             .into_iter()
             .collect::<Option<Vec<_>>>()
