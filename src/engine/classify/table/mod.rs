@@ -34,6 +34,7 @@ const TABLES: &str = concat!(
     include_str!("utilities.rules"),
     include_str!("system.rules"),
     include_str!("git.rules"),
+    include_str!("hosts.rules"),
     include_str!("toolchains.rules"),
     include_str!("node.rules"),
     include_str!("python.rules"),
