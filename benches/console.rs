@@ -129,27 +129,17 @@ fn long_queue(project: &Project) {
     }
     first_frame(project, "┃ pip install package0x");
     let mut console = open(project, "1 of 1000");
-    let step = |index| {
-        timed(|| {
-            console
-                .press("j")
-                .sees(&format!("┃ pip install package{index}x"))
-                .id()
-        })
+    let mut next = |key: &str, index| {
+        if key == "n" {
+            console.lights(key);
+        }
+        let command = format!("┃ pip install package{index}x");
+        timed(|| console.press(key).sees(&command).id())
     };
-    report("moving to the next question", (1..200).map(step).collect());
-    let deny = |index| {
-        timed(|| {
-            console
-                .press("n")
-                .sees(&format!("┃ pip install package{index}x"))
-                .id()
-        })
-    };
-    report(
-        "denying, to the next question",
-        (200..200 + ROUNDS).map(deny).collect(),
-    );
+    let moves = (1..200).map(|index| next("j", index));
+    report("moving to the next question", moves.collect());
+    let denials = (200..200 + ROUNDS).map(|index| next("n", index));
+    report("denying, to the next question", denials.collect());
     report_use("counting down", &console);
 }
 

@@ -9,16 +9,38 @@ use crate::engine::store::Error;
 use crate::tui::{Console, Options, Scope};
 
 /// Answer every agent in every project, in one inbox. `--dir` narrows it to one project
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  approval\n  approval console --dir .\n  approval console --notify 'jq -r .project | xargs notify-send approval'"
+    after_help = "Examples:\n  approval\n  approval --dir .\n  approval console --notify 'jq -r .project | xargs notify-send approval'"
 )]
 pub struct Args {
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+/// What bare `approval` takes too.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
     /// A shell command to run for each new question, with JSON about it on its stdin
     #[arg(long, value_name = "COMMAND")]
     notify: Option<String>,
     #[command(flatten)]
     person: PersonArgs,
+}
+
+impl Flags {
+    /// The name of one that was given.
+    pub fn given(&self) -> Option<&'static str> {
+        let flags = [
+            ("--notify", self.notify.is_some()),
+            ("--as", self.person.actor.is_some()),
+            ("--key", self.person.key.is_some()),
+        ];
+        flags
+            .into_iter()
+            .find_map(|(name, is_given)| is_given.then_some(name))
+    }
 }
 
 /// Refuses to go on without a terminal that can be drawn on, and says what to do `instead`.
@@ -36,7 +58,7 @@ pub fn require_terminal(what: &str, instead: &str) -> Result<(), Failure> {
     ))
 }
 
-pub fn run(common: &Common, args: Args) -> Done {
+pub fn run(common: &Common, flags: Flags) -> Done {
     let instead =
         "`approval queue` lists what waits, and `approval grant` and `approval deny` answer it";
     if common.json {
@@ -46,7 +68,7 @@ pub fn run(common: &Common, args: Args) -> Done {
         ));
     }
     require_terminal("the console", instead)?;
-    let person = args.person.person_on("cli")?;
+    let person = flags.person.person()?;
     let scope = if common.dir.is_some() || common.log.is_some() || common.policy.is_some() {
         let store = common.gate()?.store;
         if !store.is_registered() {
@@ -61,7 +83,7 @@ pub fn run(common: &Common, args: Args) -> Done {
         scope,
         person,
         host: machine::host()?,
-        notify: args.notify,
+        notify: flags.notify,
     })
     .run()?;
     SUCCESS

@@ -42,7 +42,7 @@ use clap::{Parser, Subcommand};
 
 use crate::engine::gate::Answer;
 use common::Common;
-use failure::Done;
+use failure::{Done, Failure};
 
 /// Puts a person between AI coding agents and the actions that matter.
 ///
@@ -55,6 +55,8 @@ use failure::Done;
 struct Cli {
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    console: console::Flags,
     #[command(subcommand)]
     verb: Option<Verb>,
 }
@@ -115,13 +117,24 @@ pub fn main() -> ExitCode {
     if let Some(exit) = hook::run_if_called(env::args_os()) {
         return exit;
     }
-    let Cli { common, verb } = Cli::parse();
-    run(&common, verb).unwrap_or_else(|failure| failure.report(common.json))
+    let Cli {
+        common,
+        console,
+        verb,
+    } = Cli::parse();
+    run(&common, console, verb).unwrap_or_else(|failure| failure.report(common.json))
 }
 
-fn run(common: &Common, verb: Option<Verb>) -> Done {
-    match verb.unwrap_or_else(|| Verb::Console(console::Args::default())) {
-        Verb::Console(args) => console::run(common, args),
+fn run(common: &Common, bare: console::Flags, verb: Option<Verb>) -> Done {
+    let Some(verb) = verb else {
+        return console::run(common, bare);
+    };
+    if let Some(flag) = bare.given() {
+        let advice = format!("{flag} goes after the command's name");
+        return Err(Failure::usage("usage", advice));
+    }
+    match verb {
+        Verb::Console(args) => console::run(common, args.flags),
         Verb::Demo(_) => demo::run(),
         Verb::Init(args) => init::run(common, &args),
         Verb::Install(args) => install::run(common, &args),

@@ -160,12 +160,9 @@ impl Telling<'_> {
 
     fn facts(&self) -> Vec<(&'static str, String)> {
         let (row, call) = (&self.story.row, self.call.as_ref());
-        let open = self.live.filter(|question| {
-            matches!(
-                self.view.status(question),
-                Status::Pending | Status::Granted
-            )
-        });
+        let open = self
+            .live
+            .filter(|question| self.view.status(question).is_open());
         let left = open
             .and_then(|question| self.view.deadline(question))
             .map(|end| rough(end.since(self.view.now)));
@@ -181,12 +178,9 @@ impl Telling<'_> {
             ("host", call.and_then(|call| call.host.clone())),
         ];
         for part in &row.parts {
-            let findings = call.iter().flat_map(|call| &call.findings);
-            let mut reasons: Vec<_> = findings
-                .filter(|finding| finding.class.as_str() == part.class)
-                .map(|finding| &*finding.why)
-                .collect();
-            reasons.dedup();
+            let reasons = call
+                .map(|call| call.reasons(&part.class))
+                .unwrap_or_default();
             let reasons = if reasons.is_empty() {
                 String::new()
             } else {

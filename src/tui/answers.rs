@@ -1,20 +1,16 @@
 //! The keys that write to the log, and the rules that keep them from doing so by accident.
 
-use std::time::Duration;
-
 use crossterm::event::{KeyCode, KeyEvent};
 use tui_input::Input;
 
+use super::arming::Weight;
+use super::drawn::Hindrance;
 use super::item::{Item, Key, Kind};
 use super::keys::Action;
 use super::message::{Decision, Effect, Offer};
 use super::model::{Always, Dialog, LIFETIMES, Model, Tab};
 use crate::engine::digest::Digest;
 use crate::engine::gate::{Answer, Lifetime, Review};
-
-/// The quiet that must follow a press of the granting key. It outlasts the 660 ms that X11, the
-/// slowest, waits before it repeats a held key.
-const AFTER_A_PRESS: Duration = Duration::from_millis(700);
 
 impl Model {
     /// The selected row, if it is the one on screen and can still be answered.
@@ -66,8 +62,9 @@ impl Model {
     }
 
     pub fn answer(&mut self, action: Action) -> Option<Effect> {
-        // Even a press that comes to nothing restarts the wait, so a held key never grants.
-        let is_armed = action != Action::Yes || self.take_arming();
+        // Even a press that comes to nothing restarts the wait.
+        let weight = action.weight();
+        let is_armed = weight.is_none_or(|weight| self.arming.press(weight, self.now.steady));
         if self.meaning(action).is_none() {
             return self.explain(action);
         }
@@ -84,7 +81,7 @@ impl Model {
         };
         let first = items.first()?.clone();
         let decision = match (action, &first.kind) {
-            (Action::No, _) => return self.refuse(items, None),
+            (Action::No, _) => refusal(&first),
             (Action::NoWithNote, _) => {
                 let input = Input::default();
                 self.dialog = Some(Dialog::Note { items, input });
@@ -99,7 +96,7 @@ impl Model {
                 Decision::Answer(Answer::Grant(None))
             }
         };
-        self.in_time(is_armed)?;
+        self.in_time(is_armed, &action.key())?;
         self.decide(items, decision, None)
     }
 
@@ -133,40 +130,36 @@ impl Model {
         }
     }
 
-    /// Whether the granting key may act. The wait starts again either way.
-    fn take_arming(&mut self) -> bool {
-        let is_armed = self.is_armed();
-        self.disarm(self.now.steady + AFTER_A_PRESS);
-        is_armed
-    }
-
-    fn in_time(&mut self, is_armed: bool) -> Option<()> {
+    fn in_time(&mut self, is_armed: bool, key: &str) -> Option<()> {
         if !is_armed {
-            self.notify(Err(
-                "Too soon, so nothing was done. Look, then press y again.".into(),
-            ));
+            let words = format!("Too soon, so nothing was done. Look, then press {key} again.");
+            self.notify(Err(words));
         }
         is_armed.then_some(())
     }
 
-    /// The hash of the bytes on screen, once their end has been there too.
     fn read_in_full(&mut self) -> Option<Digest> {
-        self.detail.body.as_ref()?;
-        let why = match self.drawn.bound {
-            Some(bound) if self.detail.end_seen => return Some(bound),
-            Some(_) => "Read to the end first: Space turns the page, and > goes there.",
-            None => "What cannot be shown cannot be granted.",
+        let why = match self.drawn.read_in_full() {
+            Ok(bound) => return Some(bound),
+            Err(Hindrance::Unfinished) => "Still finding out what is at stake.",
+            Err(Hindrance::Unread) => {
+                "Read to the end first: Space turns the page, and > goes there."
+            }
+            Err(Hindrance::Unshown) => "What cannot be shown cannot be granted.",
         };
         self.notify(Err(why.into()));
         None
     }
 
-    pub fn refuse(&mut self, items: Vec<Item>, note: Option<String>) -> Option<Effect> {
-        let decision = match items.first()?.kind {
-            Kind::Sample(_) => Decision::Review(Review::Denied),
-            _ => Decision::Answer(Answer::Reject),
-        };
-        self.decide(items, decision, note)
+    /// It is Enter that waits, and not `r`: were that dropped, the note would be read as keys.
+    pub fn send_note(&mut self, items: Vec<Item>, input: Input) -> Option<Effect> {
+        let is_armed = self.arming.allows(Weight::Refusal, self.now.steady);
+        if self.in_time(is_armed, "Enter").is_none() {
+            self.dialog = Some(Dialog::Note { items, input });
+            return None;
+        }
+        let decision = refusal(items.first()?);
+        self.decide(items, decision, Some(input.value().into()))
     }
 
     fn decide(
@@ -263,8 +256,16 @@ impl Model {
 
     /// What the dialog on screen proposes, if the key may act on it.
     fn confirmed(&mut self) -> Option<Decision> {
-        let is_armed = self.take_arming();
+        let is_armed = self.arming.press(Weight::Grant, self.now.steady);
         let proposal = self.drawn.proposal.clone()?;
-        self.in_time(is_armed).map(|()| proposal)
+        self.in_time(is_armed, &Action::Yes.key())
+            .map(|()| proposal)
+    }
+}
+
+fn refusal(item: &Item) -> Decision {
+    match item.kind {
+        Kind::Sample(_) => Decision::Review(Review::Denied),
+        _ => Decision::Answer(Answer::Reject),
     }
 }

@@ -63,6 +63,8 @@ pub struct Doc {
     text: Text,
     /// Each line's lead, and the offset at which it starts.
     lines: Vec<(Lead, usize)>,
+    /// The agent's text that ends a line of ours, with its gutter.
+    tails: Vec<Range<usize>>,
     /// The bytes that ask, in order.
     marks: Vec<Range<usize>>,
     /// The lines that start a hunk.
@@ -106,6 +108,14 @@ impl Doc {
         }
     }
 
+    /// Ends the last line, which is ours, with an agent's text. Each row of that has a gutter.
+    pub fn end_with_quote(&mut self, words: &str, style: Style) {
+        self.text.push("  ", PLAIN);
+        let start = self.text.as_str().len();
+        self.text.append(&Text::default().and_quote(words, style));
+        self.tails.push(start..self.text.as_str().len());
+    }
+
     /// Adds to the last line.
     pub fn push(&mut self, words: &str, style: Style, is_marked: bool) {
         let start = self.text.as_str().len();
@@ -122,6 +132,19 @@ impl Doc {
         self.hunks.push(self.lines.len());
     }
 
+    pub fn reads_like(&self, other: &Self) -> bool {
+        (&self.text, &self.lines) == (&other.text, &other.lines)
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// How many rows the first `lines` lines take.
+    pub fn height_of(&self, lines: usize, columns: u16) -> usize {
+        self.rows(columns).partition_point(|row| row.line < lines)
+    }
+
     pub fn height(&self, columns: u16) -> usize {
         self.rows(columns).len()
     }
@@ -129,11 +152,20 @@ impl Doc {
     /// The rows at which hunks start, or in a command the parts that ask.
     pub fn hunk_rows(&self, columns: u16) -> Vec<usize> {
         let rows = self.rows(columns);
-        let row_of = |line: &usize| rows.partition_point(|row| row.line < *line);
+        let row_of = |line: &usize| self.height_of(*line, columns);
         let start_of =
             |mark: &Range<usize>| rows.partition_point(|row| row.bytes.end <= mark.start);
         let hunks = self.hunks.iter().map(row_of);
         hunks.chain(self.marks.iter().map(start_of)).collect()
+    }
+
+    /// The lead of the row of `line` that starts at `offset`.
+    fn lead_at(&self, line: usize, offset: usize) -> Lead {
+        let is_inside = |tail: &Range<usize>| tail.start < offset && offset < tail.end;
+        match self.lines.get(line) {
+            _ if self.tails.iter().any(is_inside) => Lead::LabelledQuote(""),
+            line => line.map_or(Lead::None, |(lead, _)| *lead),
+        }
     }
 
     fn digits(&self) -> usize {
@@ -161,15 +193,16 @@ impl Doc {
     fn wrap(&self, columns: u16) -> Vec<Row> {
         let mut rows = Vec::with_capacity(self.lines.len());
         let all = self.text.as_str().len();
-        for (line, (lead, start)) in self.lines.iter().enumerate() {
+        for (line, (_, start)) in self.lines.iter().enumerate() {
             let end = self.lines.get(line + 1).map_or(all, |(_, next)| *next);
-            let room = usize::from(columns).saturating_sub(self.lead_width(*lead));
             let (mut at, mut kind) = (*start, RowKind::First);
             while at < end || kind == RowKind::First {
+                let room =
+                    usize::from(columns).saturating_sub(self.lead_width(self.lead_at(line, at)));
                 let bytes = at..at + first_row(self.text.slice(at..end), room.max(2));
                 at = bytes.end;
                 // Where a space falls matters in an agent's text, and not in ours.
-                if matches!(lead, Lead::None | Lead::Label(..)) {
+                if matches!(self.lead_at(line, at), Lead::None | Lead::Label(..)) {
                     at = end - self.text.slice(at..end).trim_start_matches(' ').len();
                 }
                 rows.push(Row { line, bytes, kind });
@@ -201,7 +234,7 @@ impl Doc {
     pub fn draw(&self, first: usize, buffer: &mut Buffer, area: Rect) -> Rect {
         let (rows, mut rest) = (self.rows(area.width), area);
         for (row, place) in rows.iter().skip(first).zip(area.rows()) {
-            let lead = self.lines.get(row.line).map_or(Lead::None, |line| line.0);
+            let lead = self.lead_at(row.line, row.bytes.start);
             let body = indented(place, self.lead_width(lead));
             if row.kind == RowKind::Carets {
                 for mark in self.marks_in(&row.bytes) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::project::{Asked, Project, ProjectId};
+use super::text::is_a_word;
 use crate::engine::actor::id_of;
 use crate::engine::class::Class;
 use crate::engine::digest::Digest;
@@ -100,6 +101,13 @@ impl Item {
             Kind::Call(call) => call.ts,
             Kind::Policy => Timestamp::default(),
         }
+    }
+
+    /// The agent's name, if that can stand in a sentence.
+    pub fn subject(&self) -> &str {
+        Some(self.agent())
+            .filter(|name| is_a_word(name))
+            .unwrap_or("an agent")
     }
 
     pub fn agent(&self) -> &str {

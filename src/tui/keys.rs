@@ -3,6 +3,8 @@
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
 
+use super::arming::Weight;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Yes,
@@ -92,6 +94,15 @@ impl Action {
         let is_bare = key.modifiers.difference(KeyModifiers::SHIFT).is_empty();
         let found = all().find(|(_, keys)| is_bare && keys.contains(&key.code));
         found.map(|(action, _)| *action)
+    }
+
+    /// What it weighs, if one press of its key writes to the log.
+    pub fn weight(self) -> Option<Weight> {
+        match self {
+            Self::Yes => Some(Weight::Grant),
+            Self::No | Self::Withdraw => Some(Weight::Refusal),
+            _ => None,
+        }
     }
 
     /// The name of its first key.

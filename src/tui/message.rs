@@ -1,12 +1,14 @@
 //! What the model is told, and what it asks the edge to do.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use crossterm::event::KeyEvent;
 
-use super::body::Body;
+use super::body::{Basis, Body};
 use super::item::{Identity, Item, Key};
 use super::project::{Project, ProjectId};
+use super::text::Text;
 use crate::engine::digest::Digest;
 use crate::engine::gate::{Answer, Lifetime, Precedents, ReachKind, Review};
 use crate::engine::history::Row;
@@ -22,12 +24,10 @@ pub enum Message {
     /// The projects that are watched now. Each is then read, and sent again.
     Watching(Vec<Arc<Project>>),
     Project(Arc<Project>),
-    Body(Reading, Box<Body>),
-    Background(Identity, Background),
-    Awaited(Key, bool),
+    Learned(Reading, Learned),
     Offers(Key, Lifetime, Vec<Offer>),
     /// What came of a decision: what to say, and the rows that it failed on.
-    Decided(Result<String, String>, Vec<Key>),
+    Decided(Result<Text, String>, Vec<Key>),
     Found(Vec<String>, Found),
     Failed(String),
     Caption(String),
@@ -40,11 +40,20 @@ pub struct Reading {
     pub raw: bool,
 }
 
-/// What takes longer to find out about a question.
+/// What a job found out about the selected row.
+pub enum Learned {
+    Body(Box<Body>),
+    Awaited(bool),
+    Stakes(Stakes),
+    Precedents(Precedents),
+}
+
+/// What a call would destroy.
 #[derive(Debug, Default)]
-pub struct Background {
+pub struct Stakes {
     pub losses: Vec<Loss>,
-    pub precedents: Option<Precedents>,
+    /// When to find out again.
+    pub stale_at: Option<Instant>,
 }
 
 /// One reach that a standing grant could have.
@@ -66,7 +75,10 @@ pub enum Decision {
 
 pub enum Effect {
     Read(Item, Reading),
-    CheckAwaited(Item),
+    /// Sees whether a hook still waits, and reads the body again if its basis has changed.
+    Recheck(Item, Reading, Basis),
+    /// Finds out again what is at stake.
+    Weigh(Item, Reading),
     Propose(Item, Lifetime),
     Decide {
         items: Vec<Item>,

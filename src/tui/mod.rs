@@ -4,8 +4,11 @@
 //! them touches a file, a lock or the terminal: `edge` does that, and lays out each `body`.
 
 mod answers;
+mod arming;
 mod body;
+mod detail;
 mod doc;
+mod drawn;
 mod edge;
 mod item;
 mod keys;

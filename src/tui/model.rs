@@ -7,18 +7,19 @@ use std::time::{Duration, Instant};
 use time::UtcOffset;
 use tui_input::Input;
 
-use super::body::Body;
-use super::item::{Identity, Item, Key, Kind};
+use super::arming::{Arming, Weight};
+use super::detail::Detail;
+use super::drawn::Drawn;
+use super::item::{Item, Key, Kind};
 use super::list::List;
-use super::message::{Background, Decision, Found, Offer, Projects, Reading};
+use super::message::{Found, Offer, Projects};
 use super::project::Project;
+use super::text::Text;
 use crate::engine::digest::Digest;
 use crate::engine::gate::Lifetime;
 use crate::engine::state::Status;
 use crate::engine::time::{DAY, HOUR, Timestamp};
 
-/// How long something must have been on screen before it can be granted.
-pub const ARMING: Duration = Duration::from_millis(600);
 const NOTICE_TIME: Duration = Duration::from_secs(5);
 
 pub const LIFETIMES: [(Lifetime, &str); 4] = [
@@ -53,7 +54,7 @@ pub struct Model {
     /// There are none until the registry has been read.
     pub projects: Option<Projects>,
     pub tab: Tab,
-    lists: [List; 4],
+    lists: [List; Tab::ALL.len()],
     pub detail: Detail,
     pub zoomed: bool,
     pub dialog: Option<Dialog>,
@@ -66,38 +67,7 @@ pub struct Model {
     /// Unknown in a terminal that does not say.
     pub focused: Option<bool>,
     pub drawn: Drawn,
-    /// No key grants before this.
-    pub armed_at: Instant,
-}
-
-/// What has been read about the selected row.
-#[derive(Default)]
-pub struct Detail {
-    pub reading: Option<Reading>,
-    pub body: Option<Box<Body>>,
-    pub background: Option<Background>,
-    pub awaited: Option<bool>,
-    pub scroll: usize,
-    pub end_seen: bool,
-}
-
-/// What a frame held. Answers bind to this, never to what has arrived since.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Drawn {
-    /// The row whose detail was on screen.
-    pub identity: Option<Identity>,
-    /// The hash of the verified bytes that the detail showed.
-    pub bound: Option<Digest>,
-    pub shows_end: bool,
-    /// The decision that a dialog showed in full.
-    pub proposal: Option<Decision>,
-    pub list_top: usize,
-    pub columns: u16,
-    pub page: usize,
-    pub most_scroll: usize,
-    /// How many rows of the detail there are up to the end of its body.
-    pub body_end: usize,
-    pub hunks: Vec<usize>,
+    pub arming: Arming,
 }
 
 pub enum Dialog {
@@ -127,16 +97,8 @@ pub struct Search {
 }
 
 pub struct Notice {
-    pub words: Result<String, String>,
+    pub words: Result<Text, String>,
     pub until: Instant,
-}
-
-impl Drawn {
-    /// Whether the granting key would mean the same in both frames.
-    pub fn shows_the_same(&self, other: &Self) -> bool {
-        let what = |it: &Self| (it.identity, it.bound, it.proposal.is_some());
-        what(self) == what(other)
-    }
 }
 
 impl Always {
@@ -171,7 +133,7 @@ impl Model {
             caption: None,
             focused: None,
             drawn: Drawn::default(),
-            armed_at: now.steady + ARMING,
+            arming: Arming::new(now.steady),
         }
     }
 
@@ -290,10 +252,11 @@ impl Model {
 
     /// Notes what a frame has just put on screen.
     pub fn drew(&mut self, drawn: Drawn, at: Instant) {
-        if !drawn.shows_the_same(&self.drawn) {
-            self.disarm(at + ARMING);
+        if let Some(lightest) = drawn.unsettles(&self.drawn) {
+            self.arming.restart(lightest, at);
         }
-        self.detail.end_seen |= drawn.shows_end;
+        self.detail.seen.body |= drawn.seen.body;
+        self.detail.seen.stakes |= drawn.seen.stakes;
         match &mut self.dialog {
             Some(Dialog::Help { scroll }) => *scroll = drawn.most_scroll.min(*scroll),
             _ if drawn.identity.is_none() => {}
@@ -303,15 +266,13 @@ impl Model {
         self.drawn = drawn;
     }
 
-    pub fn disarm(&mut self, until: Instant) {
-        self.armed_at = self.armed_at.max(until);
+    /// Whether an answer of this weight would be taken, were `drawn` on screen.
+    pub fn is_armed(&self, weight: Weight, drawn: &Drawn) -> bool {
+        let unsettled = drawn.unsettles(&self.drawn);
+        self.arming.allows(weight, self.now.steady) && unsettled.is_none_or(|it| weight < it)
     }
 
-    pub fn is_armed(&self) -> bool {
-        self.now.steady >= self.armed_at
-    }
-
-    pub fn notify(&mut self, words: Result<String, String>) {
+    pub fn notify(&mut self, words: Result<Text, String>) {
         let until = self.now.steady + NOTICE_TIME * if words.is_ok() { 1 } else { 2 };
         self.notice = Some(Notice { words, until });
     }
@@ -321,7 +282,7 @@ impl Model {
         let counts_down = matches!(self.tab, Tab::Pending | Tab::Granted) && self.list().total > 0;
         let to_next_second = 1000 - self.now.wall.millis().unsigned_abs() % 1000;
         let second = counts_down.then(|| self.now.steady + Duration::from_millis(to_next_second));
-        let arming = (!self.is_armed()).then_some(self.armed_at);
+        let arming = self.arming.next(self.now.steady);
         let notice = self.notice.as_ref().map(|notice| notice.until);
         [second, arming, notice].into_iter().flatten().min()
     }

@@ -8,13 +8,13 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::theme::{PLAIN, SPELLED};
+use super::theme::{FAINT, PLAIN, SPELLED};
 use crate::engine::shown::{Piece, Shown};
 
 /// More marks than this on one letter spill over the rows around it.
 const LONGEST_GRAPHEME: usize = 6;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Text {
     string: String,
     /// Each style, with the offset at which it ends.
@@ -23,6 +23,12 @@ pub struct Text {
 
 pub fn text(words: impl AsRef<str>, style: Style) -> Text {
     Text::default().and(words, style)
+}
+
+/// Whether a name that an agent chose can stand in a sentence of ours without changing it.
+pub fn is_a_word(name: &str) -> bool {
+    let fits = |letter: char| letter.is_ascii_alphanumeric() || "_-.:/~@+".contains(letter);
+    name.chars().all(fits)
 }
 
 /// Each grapheme of `string`, with its offset and the columns that it takes.
@@ -82,6 +88,11 @@ impl Text {
     pub fn and(mut self, words: impl AsRef<str>, style: Style) -> Self {
         self.push(words.as_ref(), style);
         self
+    }
+
+    /// Adds an agent's text behind a gutter, for a row that is clipped and so has no other.
+    pub fn and_quote(self, words: impl AsRef<str>, style: Style) -> Self {
+        self.and("│ ", FAINT).and(words, style)
     }
 
     pub fn append(&mut self, other: &Self) {

@@ -6,10 +6,12 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
+use super::arming::Weight;
+use super::detail::Detail;
 use super::item::{Item, Kind};
 use super::keys::Action;
 use super::message::{Effect, Message, Reading};
-use super::model::{ARMING, Detail, Dialog, Model, Now, Search, Tab};
+use super::model::{Dialog, Model, Now, Search, Tab};
 use super::project::Project;
 use crate::engine::state::Status;
 
@@ -26,12 +28,10 @@ impl Model {
             Message::Paste(words) => self.paste(&words),
             Message::Focus(focused) => {
                 self.focused = Some(focused);
-                self.disarm(now.steady + ARMING);
+                self.arming.restart(Weight::Refusal, now.steady);
+                effects.extend(self.refresh());
             }
-            Message::Tick => {
-                let question = self.list().selected().filter(|it| it.asked().is_some());
-                effects.extend(question.cloned().map(Effect::CheckAwaited));
-            }
+            Message::Tick => effects.extend(self.refresh()),
             Message::Watching(watched) => {
                 let mut known = self.projects.take().unwrap_or_default();
                 let keep = |new: Arc<Project>| (new.id, known.remove(&new.id).unwrap_or(new));
@@ -39,23 +39,11 @@ impl Model {
                 self.relist();
             }
             Message::Project(project) => effects.extend(self.take_project(project)),
-            Message::Body(reading, body) if self.detail.reading == Some(reading) => {
-                self.detail.body = Some(body);
+            Message::Learned(about, learned) => {
+                if self.detail.learn(about, learned) {
+                    self.notify(Err("The disk has changed. Look again.".into()));
+                }
             }
-            Message::Background(identity, background)
-                if self
-                    .detail
-                    .reading
-                    .is_some_and(|it| it.identity == identity) =>
-            {
-                self.detail.background = Some(background);
-            }
-            Message::Awaited(key, awaited)
-                if self.list().selected().map(Item::key) == Some(key) =>
-            {
-                self.detail.awaited = Some(awaited);
-            }
-            Message::Body(..) | Message::Background(..) | Message::Awaited(..) => {}
             Message::Offers(key, lifetime, offers) => self.take_offers(key, lifetime, offers),
             Message::Decided(words, failed) => {
                 self.deciding.retain(|key| !failed.contains(key));
@@ -72,6 +60,16 @@ impl Model {
         }
         effects.extend(self.follow_selection());
         effects
+    }
+
+    fn refresh(&mut self) -> Vec<Effect> {
+        let list = self.list();
+        match list.selected().cloned() {
+            Some(item) if item.asked().is_some() && !list.is_gone() => {
+                self.detail.refresh(&item, self.now.steady)
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn take_project(&mut self, project: Arc<Project>) -> Vec<Effect> {
@@ -145,9 +143,14 @@ impl Model {
         }
         self.notice = None;
         let action = Action::of(key);
-        // The key may change what `y` would grant, or be part of a word meant for another pane.
-        if action != Some(Action::Yes) {
-            self.disarm(self.now.steady + ARMING);
+        match (action, &self.dialog) {
+            // An answering key restarts the wait itself, once it has been judged.
+            (Some(action), None) if action.weight().is_some() => {}
+            (Some(Action::Yes), Some(Dialog::Always(_) | Dialog::Attest(..))) => {}
+            // A key that means nothing here is likely part of a sentence meant for another pane.
+            (None, None) => self.arming.restart(Weight::Refusal, self.now.steady),
+            // Any other may change what `y` would grant.
+            _ => self.arming.restart(Weight::Grant, self.now.steady),
         }
         match self.dialog.take() {
             None => return self.act(action?),
@@ -159,7 +162,7 @@ impl Model {
             Some(Dialog::Filter) => return self.edit_filter(key),
             Some(Dialog::Note { items, mut input }) => match key.code {
                 KeyCode::Esc => {}
-                KeyCode::Enter => return self.refuse(items, Some(input.value().into())),
+                KeyCode::Enter => return self.send_note(items, input),
                 _ => {
                     input.handle_event(&Event::Key(key));
                     self.dialog = Some(Dialog::Note { items, input });
@@ -245,13 +248,9 @@ impl Model {
     fn act(&mut self, action: Action) -> Option<Effect> {
         let scroll = self.detail.scroll;
         if let Some(step) = self.scroll_step(action, self.zoomed && !self.list().is_gone()) {
-            // A jump stops at the end of the body, which must be seen, before it goes past.
-            let at_end = self.drawn.body_end.saturating_sub(1);
-            let most = if self.detail.end_seen || scroll > at_end {
-                self.drawn.most_scroll
-            } else {
-                at_end.min(self.drawn.most_scroll)
-            };
+            // A jump stops at each row that must be seen, before it goes past.
+            let most = self.drawn.most_scroll;
+            let most = self.drawn.unseen.map_or(most, |row| row.min(most));
             self.detail.scroll = scroll.saturating_add_signed(step).min(most);
             return None;
         }
@@ -289,7 +288,7 @@ impl Model {
 
     /// Undoes one thing, the innermost first.
     fn back(&mut self) -> Option<Effect> {
-        if self.detail.reading.is_some_and(|reading| reading.raw) {
+        if self.detail.is_raw() {
             return self.toggle_raw();
         } else if self.zoomed {
             self.zoomed = false;

@@ -44,7 +44,10 @@ fn a_note_reaches_the_agent_and_is_recalled_for_the_same_bytes() {
     let project = Project::new();
     let (hook, _) = project.shell(PUSH).ask();
     let mut console = console(&project);
-    console.sees("wants to run").press("ropen a pull request\r");
+    console
+        .sees("wants to run")
+        .armed()
+        .press("ropen a pull request\r");
     hook.answer()
         .denies("hook-rejected")
         .says("open a pull request");
@@ -52,7 +55,7 @@ fn a_note_reaches_the_agent_and_is_recalled_for_the_same_bytes() {
     console
         .sees("denied by owner")
         .sees("open a pull request")
-        .press("w");
+        .answer("w");
     hook.answer().denies("hook-withdrawn");
 }
 
@@ -73,6 +76,7 @@ fn marked_questions_are_denied_with_a_record_each() {
     let hooks = ["a", "b", "c"].map(|name| project.shell(&format!("pip install {name}")).ask().0);
     console(&project)
         .sees("Pending 3")
+        .armed()
         .press("Xn")
         .sees("Denied: 3 questions");
     for hook in hooks {
@@ -88,7 +92,7 @@ fn a_standing_grant_is_previewed_settles_what_it_covers_and_is_revoked() {
     let mut console = console(&project);
     console
         .sees("wants to run")
-        .press("a")
+        .answer("a")
         .sees("only this question");
     console
         .press("j")
@@ -103,7 +107,7 @@ fn a_standing_grant_is_previewed_settles_what_it_covers_and_is_revoked() {
         .sees("Granted 1")
         .press("2")
         .sees("has a standing grant");
-    console.press("w").sees("No grant is open");
+    console.answer("w").sees("No grant is open");
     project.shell("pip install d").now().asks();
 }
 
@@ -113,7 +117,7 @@ fn a_second_console_says_that_the_first_has_answered() {
     project.shell(PUSH).now().asks();
     let [mut first, mut second] = [(); 2].map(|()| console(&project));
     second.sees("a retry will carry the answer");
-    first.sees("wants to run").press("n");
+    first.sees("wants to run").answer("n");
     second.sees("Denied elsewhere, by owner");
 }
 
@@ -148,6 +152,44 @@ fn a_write_is_compared_with_the_file_as_it_is_now() {
         .sees("20 │- rule 20")
         .sees("20 │+ law 20");
     assert!(!console.text().contains("rule 30"));
+    project.write("AGENTS.md", lines + "a new rule\n");
+    console
+        .sees("41 │- a new rule")
+        .sees("The disk has changed");
+    fs::remove_file(project.root.join("AGENTS.md")).unwrap();
+    console.sees("+40 -0  a new file");
+}
+
+#[test]
+fn the_branch_and_what_is_at_stake_follow_the_disk() {
+    let project = Project::new();
+    project.write("src/a", "a");
+    project.shell("rm -rf src").now().asks();
+    let mut console = console(&project);
+    console.sees("At stake    1 file").sees("branch main");
+    project.write("src/b", "b");
+    project.write(".git/HEAD", "ref: refs/heads/a,b\n");
+    console
+        .sees("At stake    2 files")
+        .sees("Branch      │ a,b");
+}
+
+#[test]
+fn the_bare_command_takes_the_consoles_flags_and_keeps_them_from_other_commands() {
+    let project = Project::new();
+    let (hook, id) = project.shell(PUSH).ask();
+    let misplaced = project.run(&["--as", "human:other", "grant", &id]).exits(2);
+    assert!(
+        misplaced.stderr.contains("--as goes after"),
+        "{misplaced:?}"
+    );
+    Terminal::open(&project.command(&["--key", "absent"]))
+        .sees("absent")
+        .exit_code();
+    Terminal::open(&project.command(&["--as", "human:other", "--notify", "true"]))
+        .answer("n")
+        .sees("Denied │ git push");
+    hook.answer().denies("hook-rejected").says("other");
 }
 
 #[test]
@@ -203,6 +245,7 @@ fn a_payload_that_was_changed_on_disk_is_neither_shown_nor_granted() {
     let mut console = console(&project);
     console
         .sees("Only its summary can be shown")
+        .lights("n")
         .press("y")
         .sees("cannot be granted");
     assert!(
@@ -301,7 +344,7 @@ fn a_sample_is_reviewed_from_the_history() {
         .sees("1 to review")
         .press("3")
         .sees("Was that fine?")
-        .press("n")
+        .answer("n")
         .sees("Flagged");
     assert_eq!(
         project.events("audit.reviewed")[0]["payload"]["verdict"],

@@ -32,7 +32,7 @@ fn its_agents_hear_the_answers_and_nothing_is_run() {
     demo.sees("Pending 6")
         .sees("2 commits on origin/main")
         .sees("These agents are scripts");
-    demo.press("n")
+    demo.answer("n")
         .sees("claude-code was told")
         .sees("wants to apply a patch");
     demo.press("/legacy\r")
@@ -48,6 +48,7 @@ fn its_agents_hear_the_answers_and_nothing_is_run() {
     );
     demo.press("\x1b")
         .sees("1 of 4")
+        .armed()
         .press("Xn")
         .sees("That was all")
         .press("q");

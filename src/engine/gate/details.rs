@@ -53,6 +53,17 @@ pub struct Details {
 }
 
 impl Circumstances {
+    /// Each of the classifier's reasons for `class`, once.
+    pub fn reasons(&self, class: &str) -> Vec<&str> {
+        let mut reasons = Vec::new();
+        for finding in &self.findings {
+            if finding.class.as_str() == class && !reasons.contains(&&*finding.why) {
+                reasons.push(&*finding.why);
+            }
+        }
+        reasons
+    }
+
     pub(super) fn of(
         Attempt { call, caller, .. }: &Attempt,
         judged: &Judged,

@@ -95,6 +95,13 @@ pub enum Status {
     Withdrawn,
 }
 
+impl Status {
+    /// Whether its call may yet run.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Granted)
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())

@@ -16,8 +16,8 @@ const HEADER: usize = 8;
 
 /// A file as `stat` sees it. Anything that writes the file moves its `ctime`, which cannot be set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Identity {
-    inode: u64,
+pub struct Identity {
+    pub inode: u64,
     pub size: u64,
     modified: (i64, i64),
     changed: (i64, i64),
@@ -25,20 +25,25 @@ pub(super) struct Identity {
 
 impl Identity {
     pub fn of(file: &File) -> io::Result<Self> {
-        let stat: Metadata = file.metadata()?;
-        if !stat.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        let (modified, changed) = (
-            (stat.mtime(), stat.mtime_nsec()),
-            (stat.ctime(), stat.ctime_nsec()),
-        );
-        Ok(Self {
+        let stat = Some(file.metadata()?).filter(Metadata::is_file);
+        stat.map(Self::from)
+            .ok_or_else(|| io::Error::other("it is not a regular file"))
+    }
+
+    /// Of whatever `path` leads to, if anything is there.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().map(Self::from)
+    }
+}
+
+impl From<Metadata> for Identity {
+    fn from(stat: Metadata) -> Self {
+        Self {
             inode: stat.ino(),
             size: stat.size(),
-            modified,
-            changed,
-        })
+            modified: (stat.mtime(), stat.mtime_nsec()),
+            changed: (stat.ctime(), stat.ctime_nsec()),
+        }
     }
 }
 

@@ -15,6 +15,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub use anchor::Expectation;
+pub use cache::Identity;
 pub use error::Error;
 pub use ledger::{Durability, Ledger, Snapshot};
 pub use locate::{Location, find_root, repository_root, top_of};

@@ -10,7 +10,7 @@ use crate::tui::theme::{BAD, FAINT, GOOD, PLAIN};
 
 const CONTEXT: usize = 3;
 /// Past this a diff is coarser, and still right.
-const PATIENCE: Duration = Duration::from_millis(200);
+pub const PATIENCE: Duration = Duration::from_millis(200);
 /// Words are compared only in changes of at most this many bytes.
 const LONGEST_EMPHASISED: usize = 64 << 10;
 
@@ -18,18 +18,25 @@ pub struct Diff<'a> {
     lines: TextDiff<'a, 'a, str>,
     /// It is some part of a file, so its line numbers are unknown and all of it is shown.
     is_fragment: bool,
+    /// After this, words are not compared.
+    deadline: Instant,
 }
 
 impl<'a> Diff<'a> {
     pub fn of(old: &'a str, new: &'a str) -> Self {
+        Self::until(Instant::now() + PATIENCE, old, new)
+    }
+
+    pub fn until(deadline: Instant, old: &'a str, new: &'a str) -> Self {
         // Only a line feed ends a line, so that a lone carriage return shows where it is.
         let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let lines = TextDiff::configure()
-            .timeout(PATIENCE)
+            .deadline(deadline)
             .diff_slices(&old, &new);
         Self {
             lines,
             is_fragment: false,
+            deadline,
         }
     }
 
@@ -54,29 +61,34 @@ impl<'a> Diff<'a> {
     }
 
     pub fn write(&self, doc: &mut Doc) {
-        let hunks = match self.is_fragment {
-            true => vec![self.lines.ops().to_vec()],
-            false => self.lines.grouped_ops(CONTEXT),
-        };
-        let deadline = Instant::now() + PATIENCE;
-        for (index, hunk) in hunks.iter().enumerate() {
+        if self.is_fragment {
+            return self
+                .lines
+                .ops()
+                .iter()
+                .for_each(|op| self.write_op(doc, op));
+        }
+        for (index, hunk) in self.lines.grouped_ops(CONTEXT).iter().enumerate() {
             doc.start_hunk();
             if index > 0 {
                 doc.say("···", FAINT);
             }
-            hunk.iter().for_each(|op| self.write_op(doc, op, deadline));
+            hunk.iter().for_each(|op| self.write_op(doc, op));
         }
     }
 
-    fn write_op(&self, doc: &mut Doc, op: &DiffOp, deadline: Instant) {
+    fn write_op(&self, doc: &mut Doc, op: &DiffOp) {
         let size: usize = self.lines.iter_changes(op).map(|it| it.value().len()).sum();
-        if size > LONGEST_EMPHASISED || Instant::now() > deadline {
+        if size > LONGEST_EMPHASISED || Instant::now() > self.deadline {
             for change in self.lines.iter_changes(op) {
                 let index = change.new_index().or(change.old_index());
                 self.write_line(doc, change.tag(), index, &[(false, change.value())]);
             }
         } else {
-            for change in self.lines.iter_inline_changes_deadline(op, Some(deadline)) {
+            for change in self
+                .lines
+                .iter_inline_changes_deadline(op, Some(self.deadline))
+            {
                 let index = change.new_index().or(change.old_index());
                 self.write_line(doc, change.tag(), index, change.values());
             }

@@ -1,5 +1,6 @@
 //! Lays out the bytes that a row is about. This reads files, so it runs off the drawing path.
 
+mod basis;
 mod command;
 mod diff;
 mod file;
@@ -20,8 +21,7 @@ use super::theme::{BAD, FAINT, PLAIN};
 use crate::engine::classify::Target;
 use crate::engine::digest::Digest;
 use crate::engine::log::Payload;
-use crate::engine::loss::branch_at;
-use crate::engine::state::Status;
+pub use basis::Basis;
 use file::Disk;
 
 /// A payload of more lines is shown as its exact bytes, which take far less memory.
@@ -37,7 +37,7 @@ pub struct Body {
     pub is_short: bool,
     /// The folder that the payload binds.
     pub cwd: Option<String>,
-    pub branch: Option<String>,
+    pub basis: Basis,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Body {
             ..Self::default()
         };
         if let Some(call) = asked.filter(|it| it.is_local()).and_then(|it| it.call()) {
-            body.branch = branch_at(Path::new(&call.cwd));
+            body.basis.note_checkout(Path::new(&call.cwd));
         }
         if raw || bytes.matches("\\n").count() > MOST_LINES {
             body.doc
@@ -106,8 +106,7 @@ impl Body {
         let disk = Disk {
             project: &item.project,
             is_local: asked.is_some_and(|it| it.is_local()),
-            is_ahead: asked
-                .is_some_and(|it| matches!(it.status, Status::Pending | Status::Granted)),
+            is_ahead: asked.is_some_and(|it| it.status.is_open()),
             lands: asked.and_then(|it| {
                 it.asking().find_map(|finding| match &finding.target {
                     Some(Target::Path(path)) => Some(path.as_str()),
@@ -128,6 +127,11 @@ impl Body {
         body
     }
 
+    /// Whether the two would put the same on screen.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.doc.reads_like(&other.doc) && self.basis.branch() == other.basis.branch()
+    }
+
     fn lay_out(&mut self, fields: Fields, asking: &[Range<usize>], disk: &Disk) -> Option<Form> {
         let Fields {
             tool,
@@ -141,6 +145,9 @@ impl Body {
             replace_all,
             ..
         } = fields;
+        if let Some(file) = file.as_ref().filter(|_| disk.is_local && disk.is_ahead) {
+            self.basis.note_file(Path::new(file));
+        }
         let doc = &mut self.doc;
         let form = match (command, patch, file, content, before, after, replace_all) {
             (Some(command), None, None, None, None, None, None) => {

@@ -1,16 +1,11 @@
 //! Text in the `*** Begin Patch` format, as a diff. Every line that a harness could act on is shown.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use similar::{ChangeTag, TextDiff};
-
-use super::diff::write_line;
+use super::diff::{Diff, PATIENCE, write_line};
 use crate::tui::doc::{Doc, Lead, Sign};
 use crate::tui::text::text;
 use crate::tui::theme::{ACCENT, BAD, STRONG};
-
-const PATIENCE: Duration = Duration::from_millis(200);
-const LONGEST_EMPHASISED: usize = 2000;
 
 const HEADINGS: [(&str, &str); 4] = [
     ("*** Update File: ", "File"),
@@ -30,44 +25,18 @@ pub fn write(doc: &mut Doc, patch: &str) {
             let signed = std::iter::from_fn(|| lines.next_if(|line| line.starts_with(sign)));
             signed
                 .filter_map(|line| line.strip_prefix(sign))
-                .collect::<Vec<_>>()
+                .flat_map(|line| [line, "\n"])
+                .collect::<String>()
         };
         let (removed, added) = (run('-'), run('+'));
         if removed.is_empty() && added.is_empty() {
             write_other(doc, lines.next().unwrap_or_default());
-        }
-        let is_paired = removed.len() == added.len();
-        for (sign, these, those) in [
-            (Sign::Removed, &removed, &added),
-            (Sign::Added, &added, &removed),
-        ] {
-            for (index, line) in these.iter().enumerate() {
-                let twin = those
-                    .get(index)
-                    .filter(|_| is_paired && Instant::now() < deadline);
-                write_line(doc, sign, None, &emphasised(line, twin.copied()));
-            }
+        } else {
+            Diff::until(deadline, &removed, &added)
+                .fragment()
+                .write(doc);
         }
     }
-}
-
-/// The words of `line`, each with whether its `twin` lacks it.
-fn emphasised<'a>(line: &'a str, twin: Option<&'a str>) -> Vec<(bool, &'a str)> {
-    let twin = twin.filter(|twin| twin.len() + line.len() <= LONGEST_EMPHASISED);
-    let words = twin.map(|twin| TextDiff::from_unicode_words(line, twin));
-    let Some(words) = words.filter(|words| words.ratio() >= 0.5) else {
-        return vec![(false, line)];
-    };
-    let mut rest = line;
-    let own = words
-        .iter_all_changes()
-        .filter(|word| word.tag() != ChangeTag::Insert);
-    let part = |word: similar::Change<&str>| {
-        let (part, after) = rest.split_at_checked(word.value().len())?;
-        rest = after;
-        Some((word.tag() == ChangeTag::Delete, part))
-    };
-    own.filter_map(part).collect()
 }
 
 fn write_other(doc: &mut Doc, line: &str) {

@@ -51,7 +51,7 @@ pub fn read(project: &Project, raw: bool) -> Body {
     body
 }
 
-pub fn write_rules(doc: &mut Doc, policy: &Policy) {
+fn write_rules(doc: &mut Doc, policy: &Policy) {
     let widest = policy
         .rules
         .iter()

@@ -1,29 +1,30 @@
 //! The effects that read files or wait for a lock, each run off the drawing path.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::task::spawn_blocking;
 
-use super::Post;
 use super::reader::LATEST_CALLS;
 use super::watch::Handle;
-use crate::engine::gate::{Answer, Lifetime, Person, ReachKind, Refusal, Review, Subject};
-use crate::engine::history::{History, Row};
-use crate::engine::log::{self, Position};
+use super::{Post, decide};
+use crate::engine::gate::{Lifetime, Person, ReachKind, Refusal};
+use crate::engine::history::Row;
 use crate::engine::loss::{Probe, losses};
 use crate::engine::state::Terms;
-use crate::engine::words::counted;
-use crate::tui::body::Body;
+use crate::engine::store;
+use crate::tui::body::{Basis, Body};
 use crate::tui::item::{Item, Kind};
-use crate::tui::message::{Background, Decision, Found, Message, Offer, Reading};
+use crate::tui::message::{Decision, Found, Learned, Message, Offer, Reading, Stakes};
 use crate::tui::project::{Asked, Project};
 
 const LOSS_PATIENCE: Duration = Duration::from_secs(2);
-/// Rows that are passed over quickly, or answered at once, are not looked into.
+/// What is at stake is found out again this often, or so seldom that it takes this share of the time.
+const STAKES_LAST: Duration = Duration::from_secs(2);
+const STAKES_SHARE: u32 = 20;
+/// Rows that are passed over quickly are not looked into.
 const SETTLING: Duration = Duration::from_millis(40);
 
 pub struct Jobs {
@@ -40,7 +41,13 @@ struct Latest(Arc<AtomicU64>);
 
 impl Latest {
     fn begin(&self) -> impl Fn() -> bool + Send + Sync + use<> {
-        let (latest, own) = (self.0.clone(), self.0.fetch_add(1, Ordering::SeqCst) + 1);
+        self.0.fetch_add(1, Ordering::SeqCst);
+        self.join()
+    }
+
+    /// For a job that ends with the latest one.
+    fn join(&self) -> impl Fn() -> bool + Send + Sync + use<> {
+        let (latest, own) = (self.0.clone(), self.0.load(Ordering::SeqCst));
         move || latest.load(Ordering::SeqCst) != own
     }
 }
@@ -62,33 +69,47 @@ impl Jobs {
         }
     }
 
+    /// Gives a way to tell the model what is learned for `reading`.
+    fn teller(&self, reading: Reading) -> impl Fn(Learned) + use<> {
+        let post = self.post.clone();
+        move |learned| post.send(Message::Learned(reading, learned))
+    }
+
     pub fn read(&self, item: Item, reading: Reading, columns: u16) {
-        let (post, is_replaced) = (self.post.clone(), self.readings.begin());
+        let (tell, is_replaced) = (self.teller(reading), self.readings.begin());
         spawn_blocking(move || {
-            if is_replaced() {
-                return;
-            }
-            let body = Body::read(&item, reading.raw);
-            if columns > 0 {
-                body.doc.height(columns);
-            }
-            post.send(awaited(&item));
-            post.send(Message::Body(reading, Box::new(body)));
-            let Some(asked) = item.asked() else { return };
+            (!is_replaced()).then_some(())?;
+            let body = body(&item, reading, columns);
+            tell(awaited(&item));
+            tell(body);
+            let (asked, project) = (item.asked()?, &item.project);
             std::thread::sleep(SETTLING);
-            if !is_replaced() {
-                post.send(awaited(&item));
-                let background = background(&item.project, asked, &is_replaced);
-                if !is_replaced() {
-                    post.send(Message::Background(reading.identity, background));
-                }
+            (!is_replaced()).then_some(())?;
+            tell(awaited(&item));
+            tell(stakes(&item, &is_replaced)?);
+            let precedents =
+                project
+                    .gate
+                    .precedents(&asked.question, project.position, &is_replaced);
+            let precedents = precedents.ok().filter(|_| !is_replaced())?;
+            tell(Learned::Precedents(precedents));
+            Some(())
+        });
+    }
+
+    pub fn recheck(&self, item: Item, reading: Reading, basis: Basis, columns: u16) {
+        let tell = self.teller(reading);
+        spawn_blocking(move || {
+            tell(awaited(&item));
+            if basis.is_stale() {
+                tell(body(&item, reading, columns));
             }
         });
     }
 
-    pub fn check_awaited(&self, item: Item) {
-        let post = self.post.clone();
-        spawn_blocking(move || post.send(awaited(&item)));
+    pub fn weigh(&self, item: Item, reading: Reading) {
+        let (tell, is_replaced) = (self.teller(reading), self.readings.join());
+        spawn_blocking(move || stakes(&item, &is_replaced).map(tell));
     }
 
     pub fn propose(&self, item: Item, lifetime: Lifetime) {
@@ -122,54 +143,37 @@ impl Jobs {
         let (post, person, watcher) =
             (self.post.clone(), self.person.clone(), self.watcher.clone());
         spawn_blocking(move || {
-            let (mut also, mut failed, mut refusal) = (0, Vec::new(), None);
-            for item in &items {
-                match decide(&person, item, &decision, note.as_deref()) {
-                    Ok(others) => also += others,
-                    Err(cause) => {
-                        failed.push(item.key());
-                        refusal.get_or_insert(cause);
-                    }
-                }
-            }
-            let words = match refusal {
-                None => Ok(report(&items, &decision, also)),
-                Some(cause) if items.len() == 1 => Err(format!("Not done: {cause}")),
-                Some(cause) => Err(format!(
-                    "{} of {} not done: {cause}",
-                    failed.len(),
-                    items.len()
-                )),
-            };
-            post.send(Message::Decided(words, failed));
+            post.send(decide::all(&person, &items, &decision, note.as_deref()));
             watcher.wake();
         });
     }
 }
 
-fn awaited(item: &Item) -> Message {
-    let hash = item.asked().and_then(|asked| asked.question.payload_hash);
-    Message::Awaited(
-        item.key(),
-        hash.is_some_and(|hash| item.project.gate.store.is_awaited(hash)),
-    )
+/// Wraps it too, which for a long one would hold up a frame.
+fn body(item: &Item, reading: Reading, columns: u16) -> Learned {
+    let body = Body::read(item, reading.raw);
+    if columns > 0 {
+        body.doc.height(columns);
+    }
+    Learned::Body(Box::new(body))
 }
 
-fn background(project: &Project, asked: &Asked, is_replaced: &dyn Fn() -> bool) -> Background {
-    let precedents = project
-        .gate
-        .precedents(&asked.question, project.position, is_replaced)
-        .ok();
-    let deadline = Instant::now() + LOSS_PATIENCE;
+fn awaited(item: &Item) -> Learned {
+    let hash = item.asked().and_then(|asked| asked.question.payload_hash);
+    Learned::Awaited(hash.is_some_and(|hash| item.project.gate.store.is_awaited(hash)))
+}
+
+/// There is nothing to tell once the job is replaced, since it has then stopped short.
+fn stakes(item: &Item, is_replaced: &dyn Fn() -> bool) -> Option<Learned> {
+    let (asked, started) = (item.asked()?, Instant::now());
     let probe = Probe {
-        host: &project.gate.host,
-        out_of_time: &|| is_replaced() || Instant::now() > deadline,
+        host: &item.project.gate.host,
+        out_of_time: &|| is_replaced() || started.elapsed() > LOSS_PATIENCE,
     };
-    let asking = asked.asking().filter(|_| asked.is_local());
-    Background {
-        losses: losses(asking, probe),
-        precedents,
-    }
+    let losses = losses(asked.asking().filter(|_| asked.is_local()), probe);
+    let lasts = STAKES_LAST.max(started.elapsed() * STAKES_SHARE);
+    let stale_at = (!losses.is_empty()).then(|| Instant::now() + lasts);
+    (!is_replaced()).then_some(Learned::Stakes(Stakes { losses, stale_at }))
 }
 
 fn offers(project: &Project, asked: &Asked, lifetime: Lifetime) -> Result<Vec<Offer>, Refusal> {
@@ -200,88 +204,20 @@ fn search(
     project: &Arc<Project>,
     words: &[String],
     is_replaced: &(dyn Fn() -> bool + Sync),
-) -> Result<BTreeMap<u64, Arc<Row>>, Refusal> {
-    let (mut history, mut found) = (History::new(LATEST_CALLS), BTreeMap::new());
-    let mut consider = |row: &Row| {
+) -> Result<BTreeMap<u64, Arc<Row>>, store::Error> {
+    let mut found = BTreeMap::new();
+    project.gate.each_call(|row| {
         let row = Arc::new(row.clone());
-        if (Item {
+        let item = Item {
             project: project.clone(),
             kind: Kind::Call(row.clone()),
-        })
-        .matches(words)
-        {
+        };
+        if !is_replaced() && item.matches(words) {
             found.insert(row.seq, row);
         }
         if found.len() > LATEST_CALLS {
             found.pop_first();
         }
-    };
-    let store = &project.gate.store;
-    let walked = log::walk(
-        &store.open_log()?,
-        Position::default(),
-        project.position.offset,
-        |record| {
-            history.apply_retiring(record, &mut consider);
-            if is_replaced() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        },
-    );
-    if walked.map_err(|cause| store.unreadable(cause))?.intact != project.position && !is_replaced()
-    {
-        return Err(Refusal::new(
-            "log-corrupt",
-            "the log changed under the search. Run `approval log verify`",
-        ));
-    }
-    history.rows().for_each(consider);
+    })?;
     Ok(found)
-}
-
-/// Records a decision, and counts the other questions that it settled.
-fn decide(
-    person: &Person,
-    item: &Item,
-    decision: &Decision,
-    note: Option<&str>,
-) -> Result<usize, Refusal> {
-    let gate = &item.project.gate;
-    match decision {
-        Decision::Attest(digest) => gate.attest(person, Some(*digest)).map(|_| 0),
-        Decision::Review(review) => gate
-            .review(person, item.key().seq, *review, note)
-            .map(|_| 0),
-        Decision::Answer(answer) => {
-            let id = match &item.kind {
-                Kind::Question(asked) => &asked.question.id,
-                Kind::Standing(standing) => &standing.id,
-                _ => "",
-            };
-            let subject = Subject {
-                id,
-                shown: item.identity().digest,
-            };
-            Ok(gate.answer(person, subject, answer, note)?.also.len())
-        }
-    }
-}
-
-fn report(items: &[Item], decision: &Decision, also: usize) -> String {
-    let verb = match decision {
-        Decision::Answer(Answer::Grant(None)) => "Granted",
-        Decision::Answer(Answer::Grant(Some(_))) => "Granted from now on",
-        Decision::Answer(Answer::Reject) => "Denied",
-        Decision::Answer(Answer::Revoke) => "Revoked",
-        Decision::Answer(Answer::Withdraw) => "Withdrew",
-        Decision::Review(Review::Ok) => "Passed",
-        Decision::Review(Review::Denied) => "Flagged",
-        Decision::Attest(_) => "Attested",
-    };
-    match items {
-        [only] if also == 0 => format!("{verb}: {}", only.summary()),
-        _ => format!("{verb}: {}", counted(items.len() + also, "question")),
-    }
 }

@@ -1,6 +1,7 @@
 //! Where the console meets the terminal, the clock and the disk.
 
 mod alert;
+mod decide;
 mod jobs;
 mod reader;
 mod terminal;
@@ -181,7 +182,10 @@ impl Console {
                     Effect::Announce(new) => alerts.announce(&new, &model)?,
                     Effect::FollowHistory => watcher.handle().follow_history(),
                     Effect::Read(item, reading) => jobs.read(item, reading, model.drawn.columns),
-                    Effect::CheckAwaited(item) => jobs.check_awaited(item),
+                    Effect::Recheck(item, reading, basis) => {
+                        jobs.recheck(item, reading, basis, model.drawn.columns)
+                    }
+                    Effect::Weigh(item, reading) => jobs.weigh(item, reading),
                     Effect::Propose(item, lifetime) => jobs.propose(item, lifetime),
                     Effect::Search(projects, words) => jobs.search(projects, words),
                     Effect::Decide {

@@ -143,7 +143,6 @@ impl Reader {
 
     fn asked(&self, view: &View, log: &File, question: &Question) -> Result<Arc<Asked>, Error> {
         let (status, deadline) = (view.status(question), view.deadline(question));
-        let is_open = |status| matches!(status, Status::Pending | Status::Granted);
         let details = match self.project.question(question.seq) {
             Some(known)
                 if (&known.question, known.status, known.deadline)
@@ -151,10 +150,10 @@ impl Reader {
             {
                 return Ok(known.clone());
             }
-            Some(known) if known.question.id == question.id && is_open(known.status) => {
+            Some(known) if known.question.id == question.id && known.status.is_open() => {
                 known.details.clone()
             }
-            _ if is_open(status) => Arc::new(self.project.gate.details(log, &question.line)?),
+            _ if status.is_open() => Arc::new(self.project.gate.details(log, &question.line)?),
             _ => Arc::default(),
         };
         Ok(Arc::new(Asked {

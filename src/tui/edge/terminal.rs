@@ -17,7 +17,8 @@ use ratatui::style::Color;
 use rustix::process::{Signal, getpgrp, getsid, kill_current_process_group};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
-use crate::tui::model::{Drawn, Model};
+use crate::tui::drawn::Drawn;
+use crate::tui::model::Model;
 use crate::tui::view;
 
 const SAVE_TITLE: &str = "\x1b[22;0t";

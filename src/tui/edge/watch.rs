@@ -3,19 +3,18 @@
 //! One watcher serves them all, since a user can have only so many and each waiting hook needs one.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use super::reader::Reader;
 use super::{Post, Scope};
 use crate::engine::gate::{Gate, Host};
 use crate::engine::log::Follower;
-use crate::engine::store::Location;
+use crate::engine::store::{Identity, Location};
 use crate::tui::message::Message;
 use crate::tui::project::{Project, ProjectId};
 
@@ -93,8 +92,7 @@ impl Handle {
 /// A file, and how it was when it was last looked at.
 struct Watched {
     path: PathBuf,
-    /// Its inode, size and time of change.
-    stamp: Option<(u64, u64, i64, i64)>,
+    stamp: Option<Identity>,
 }
 
 impl Watched {
@@ -107,15 +105,10 @@ impl Watched {
 
     /// A file that has changed may be a new one, even with the old inode, so it is watched anew.
     fn has_changed(&mut self, follower: &mut Option<Follower>, is_appended_to: bool) -> bool {
-        let stamp = |path: &Path| {
-            fs::metadata(path)
-                .ok()
-                .map(|it| (it.ino(), it.size(), it.ctime(), it.ctime_nsec()))
-        };
-        let (before, now) = (self.stamp, stamp(&self.path));
+        let (before, now) = (self.stamp, Identity::at(&self.path));
         let has_grown = before
             .zip(now)
-            .is_some_and(|(before, now)| before.0 == now.0 && before.1 < now.1);
+            .is_some_and(|(before, now)| before.inode == now.inode && before.size < now.size);
         self.stamp = now;
         if before != now
             && !(is_appended_to && has_grown)

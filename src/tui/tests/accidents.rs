@@ -2,25 +2,104 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
-
-use super::rig::{Rig, finding, key};
-use crate::engine::gate::{Answer, Lifetime, ReachKind};
-use crate::engine::state::{Status, Terms};
-use crate::tui::message::{Decision, Message, Offer};
+use super::rig::{Rig, key};
+use crate::engine::gate::Answer;
+use crate::engine::loss::Loss;
+use crate::engine::state::Status;
+use crate::tui::message::{Decision, Message};
 
 const NONE: [u64; 0] = [];
 
 #[test]
-fn granting_arms_600_ms_after_the_first_drawing() {
-    for (wait, granted) in [(599, 0), (600, 1)] {
-        let mut rig = Rig::new();
-        rig.wait(5000);
-        rig.ask_to_run("a");
-        rig.wait(wait);
-        rig.press("y");
-        assert_eq!(rig.decided.len(), granted);
+fn every_answer_arms_600_ms_after_the_first_drawing() {
+    for keys in ["y", "n", "w", "rno\n", "xn"] {
+        for (wait, answered) in [(599, 0), (600, 1)] {
+            let mut rig = Rig::new();
+            rig.wait(5000);
+            rig.ask_to_run("a");
+            rig.wait(wait);
+            rig.press(keys);
+            assert_eq!(rig.decided.len(), answered, "{keys}");
+        }
     }
+}
+
+#[test]
+fn no_key_lands_on_the_question_that_replaces_an_answered_one() {
+    for (first, second) in [
+        ("y", "n"),
+        ("n", "n"),
+        ("w", "w"),
+        ("n", "y"),
+        ("n", "rno\n"),
+    ] {
+        let mut rig = Rig::with(&["a", "b"]);
+        rig.wait(1000);
+        rig.press(first);
+        rig.wait(3000);
+        rig.settle(1, Status::Rejected);
+        rig.press(second);
+        rig.shows("Too soon");
+        assert_eq!(rig.answered(), [1]);
+    }
+}
+
+#[test]
+fn a_key_meant_for_marks_that_have_just_ended_spares_the_selection() {
+    let mut rig = Rig::with(&["a", "b"]);
+    rig.press("x");
+    rig.wait(1000);
+    rig.settle(1, Status::Expired);
+    rig.press("n");
+    assert_eq!((rig.selected(), rig.answered()), (2, vec![]));
+}
+
+#[test]
+fn a_denial_waits_after_stray_typing_but_not_after_reading() {
+    for (keys, answered) in [("then", 0), ("how", 0), (" bvn", 1)] {
+        let mut rig = Rig::with(&["a"]);
+        rig.wait(1000);
+        rig.press(keys);
+        assert_eq!(rig.decided.len(), answered, "{keys}");
+    }
+}
+
+#[test]
+fn granting_waits_until_what_is_at_stake_has_been_looked_at() {
+    let mut rig = Rig::new();
+    rig.is_slow = true;
+    rig.ask_to_run("a");
+    rig.wait(1500);
+    rig.shows("Finding what is at stake");
+    rig.press("ya");
+    assert!(rig.decided.is_empty() && rig.model.dialog.is_none());
+    for why in ["a guess", "another guess"] {
+        rig.wait(1000);
+        rig.would_lose(Loss::Unknown(why));
+        rig.press("y");
+        assert_eq!(rig.answered(), NONE);
+    }
+    rig.wait(1000);
+    rig.would_lose(Loss::Unknown("another guess"));
+    rig.press("y");
+    assert_eq!(rig.answered(), [1]);
+}
+
+#[test]
+fn what_is_at_stake_must_have_been_on_screen() {
+    let mut rig = Rig::with(&["a"]);
+    rig.size = (40, 9);
+    rig.would_lose(Loss::LeftBehind(
+        ["a", "b", "c", "last"].map(String::from).into(),
+    ));
+    rig.wait(1000);
+    rig.press("y");
+    assert_eq!(rig.answered(), NONE);
+    rig.press(">");
+    rig.shows("│ last");
+    rig.wait(1000);
+    rig.press("y");
+    assert_eq!(rig.answered(), [1]);
 }
 
 #[test]
@@ -82,17 +161,7 @@ fn neither_a_sentence_nor_a_reach_just_chosen_makes_a_standing_grant() {
     for keys in ["so say", "jy"] {
         let mut rig = Rig::with(&["a"]);
         rig.press("a");
-        let (item, lifetime) = (rig.model.list().selected().unwrap(), Lifetime::Session);
-        let asked = item.asked().unwrap();
-        let offers = [ReachKind::Bytes, ReachKind::Rule].map(|kind| {
-            let terms = Terms::propose(&asked.question, asked.call(), kind, lifetime, rig.now.wall);
-            Offer {
-                kind,
-                terms: Ok(terms.unwrap()),
-                covers: Vec::new(),
-            }
-        });
-        rig.send(Message::Offers(item.key(), lifetime, offers.into()));
+        rig.offer(&[]);
         rig.wait(1000);
         rig.press(keys);
         assert_eq!(rig.answered(), NONE);
@@ -127,6 +196,7 @@ fn enter_pasted_text_and_quitting_answer_nothing() {
 #[test]
 fn a_pasted_line_break_does_not_send_a_note() {
     let mut rig = Rig::with(&["a"]);
+    rig.wait(1000);
     rig.press("r");
     rig.send(Message::Paste("not\nyet".into()));
     assert_eq!(rig.answered(), NONE);
@@ -163,6 +233,7 @@ fn a_key_binds_only_what_was_drawn() {
 #[test]
 fn a_note_stays_with_the_question_that_it_was_begun_for() {
     let mut rig = Rig::with(&["a", "b"]);
+    rig.wait(1000);
     rig.press("r");
     rig.settle(1, Status::Expired);
     rig.press("no way\n");
@@ -205,23 +276,6 @@ fn granting_is_off_until_the_end_has_been_on_screen() {
 }
 
 #[test]
-fn no_name_of_a_tool_or_a_file_is_drawn_without_a_gutter() {
-    let posing = "x, which is harmless";
-    let patch = format!("*** Delete File: {posing}");
-    for (tool, payload) in [
-        (posing, json!({ "tool": posing })),
-        ("Write", json!({ "file": posing, "content": "" })),
-        ("apply_patch", json!({ "patch": patch })),
-    ] {
-        let mut rig = Rig::new();
-        rig.ask(tool, "", payload, finding("policy.edit", "edits", None));
-        rig.shows(posing);
-        let mut leads = rig.screen.lines().filter_map(|it| it.split_once(posing));
-        assert!(leads.all(|(lead, _)| lead.contains('│')), "{}", rig.screen);
-    }
-}
-
-#[test]
 fn a_broken_log_is_read_only() {
     let mut rig = Rig::with(&["a"]);
     rig.project.trouble = Some("line 3 of the log does not verify".into());
@@ -239,6 +293,7 @@ fn marks_deny_together_and_never_grant() {
     rig.wait(1000);
     rig.press("y");
     assert_eq!(rig.answered(), NONE);
+    rig.wait(1000);
     rig.press("n");
     assert_eq!(
         rig.decided,
@@ -252,6 +307,7 @@ fn marking_all_leaves_out_what_is_hidden_or_comes_later() {
     rig.press("/PIP\nX");
     rig.shows("hides 1");
     rig.ask_to_run("pip four");
+    rig.wait(1000);
     rig.press("n");
     assert_eq!(rig.answered(), [1, 3]);
 }
@@ -259,10 +315,14 @@ fn marking_all_leaves_out_what_is_hidden_or_comes_later() {
 #[test]
 fn a_refused_answer_can_be_given_again() {
     let mut rig = Rig::with(&["a"]);
-    rig.press("nn");
+    for _ in 0..2 {
+        rig.wait(1000);
+        rig.press("n");
+    }
     assert_eq!(rig.answered(), [1]);
     let failed = vec![rig.model.list().selected().unwrap().key()];
     rig.send(Message::Decided(Err("busy".into()), failed));
+    rig.wait(1000);
     rig.press("n");
     assert_eq!(rig.answered(), [1, 1]);
 }
@@ -275,7 +335,7 @@ fn an_idle_console_sets_no_timer() {
 }
 
 #[test]
-fn no_keys_at_any_size_grant_without_a_wait_or_panic() {
+fn no_keys_at_any_size_answer_without_a_wait_or_panic() {
     let (mut random, keys) = (
         fastrand::Rng::with_seed(1),
         "yanrwxXjkgG/ bJK<>[]v?1234\n\x1b\x1b\x1b",
@@ -296,6 +356,5 @@ fn no_keys_at_any_size_grant_without_a_wait_or_panic() {
                 .unwrap())),
         }
     }
-    let is_grant = |decision: &Decision| matches!(decision, Decision::Answer(Answer::Grant(_)));
-    assert!(!rig.decided.is_empty() && !rig.decided.iter().any(|(_, it, _)| is_grant(it)));
+    assert_eq!(rig.answered(), NONE);
 }

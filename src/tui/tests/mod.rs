@@ -1,3 +1,4 @@
 mod accidents;
+mod gutters;
 mod rig;
 mod screens;

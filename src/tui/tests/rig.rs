@@ -13,14 +13,15 @@ use time::UtcOffset;
 
 use crate::engine::classify::Finding;
 use crate::engine::digest::Digest;
-use crate::engine::gate::{Circumstances, Details, Gate, Host};
+use crate::engine::gate::{Circumstances, Details, Gate, Host, Lifetime, ReachKind};
 use crate::engine::log::{Head, Payload};
+use crate::engine::loss::Loss;
 use crate::engine::policy::Policy;
-use crate::engine::state::{Ask, Attestation, Question, Status};
+use crate::engine::state::{Ask, Attestation, Question, Status, Terms};
 use crate::engine::store::{Location, Registry, Store};
 use crate::engine::time::{MINUTE, Timestamp};
 use crate::tui::body::Body;
-use crate::tui::message::{Decision, Effect, Message};
+use crate::tui::message::{Decision, Effect, Learned, Message, Offer, Stakes};
 use crate::tui::model::{Model, Now};
 use crate::tui::project::{Asked, Project, Rules};
 use crate::tui::text::width;
@@ -47,6 +48,8 @@ pub struct Rig {
     pub screen: String,
     /// Each decision, with the `seq` of its rows and its note.
     pub decided: Vec<(Vec<u64>, Decision, Option<String>)>,
+    /// What is at stake is found out only when the test says.
+    pub is_slow: bool,
     payloads: HashMap<Digest, Payload>,
 }
 
@@ -98,6 +101,7 @@ impl Rig {
             size: (80, 24),
             screen: String::new(),
             decided: Vec::new(),
+            is_slow: false,
             payloads: HashMap::new(),
         };
         rig.send(Message::Watching(vec![Arc::new(rig.project.clone())]));
@@ -203,8 +207,11 @@ impl Rig {
                         Some(payload) => Body::of(&item, payload, reading.raw),
                         None => Body::read(&item, reading.raw),
                     };
-                    self.update(Message::Awaited(item.key(), true));
-                    self.update(Message::Body(reading, Box::new(body)));
+                    let stakes = (!self.is_slow).then(|| Learned::Stakes(Stakes::default()));
+                    let known = [Learned::Awaited(true), Learned::Body(Box::new(body))];
+                    for learned in known.into_iter().chain(stakes) {
+                        self.update(Message::Learned(reading, learned));
+                    }
                 }
                 Effect::Decide {
                     items,
@@ -247,6 +254,37 @@ impl Rig {
             }
             self.screen += &format!("{}\n", line.trim_end());
         }
+    }
+
+    pub fn learn(&mut self, learned: Learned) {
+        let reading = self.model.detail.reading.unwrap();
+        self.send(Message::Learned(reading, learned));
+    }
+
+    /// The terms that the selected question could stand on, for its session.
+    pub fn terms(&self, kind: ReachKind) -> Result<Terms, String> {
+        let asked = self.model.list().selected().unwrap().asked().unwrap();
+        let (question, lifetime) = (&asked.question, Lifetime::Session);
+        Terms::propose(question, asked.call(), kind, lifetime, self.now.wall)
+            .map_err(|why| why.to_string())
+    }
+
+    /// Offers every reach to the open dialog, each of which `covers` these other questions.
+    pub fn offer(&mut self, covers: &[u64]) {
+        let offers = ReachKind::ALL.map(|kind| Offer {
+            kind,
+            terms: self.terms(kind),
+            covers: covers.into(),
+        });
+        let key = self.model.list().selected().unwrap().key();
+        self.send(Message::Offers(key, Lifetime::Session, offers.into()));
+    }
+
+    pub fn would_lose(&mut self, loss: Loss) {
+        self.learn(Learned::Stakes(Stakes {
+            losses: vec![loss],
+            stale_at: None,
+        }));
     }
 
     pub fn press(&mut self, keys: &str) {

@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::rig::{ROOT, Rig, finding};
 use crate::engine::digest::Digest;
-use crate::engine::gate::{Lifetime, Precedent, Precedents, ReachKind, SampleDetails};
+use crate::engine::gate::{Precedent, Precedents, ReachKind, SampleDetails};
 use crate::engine::history::History;
 use crate::engine::log::{Batch, Draft, Event, Position};
 use crate::engine::loss::{Files, Loss};
-use crate::engine::state::{Standing, Status, Terms};
-use crate::tui::message::{Background, Message, Offer};
+use crate::engine::state::{Standing, Status};
+use crate::tui::message::{Learned, Message};
 
 fn inbox() -> Rig {
     let mut rig = Rig::new();
@@ -28,23 +28,6 @@ fn inbox() -> Rig {
     rig
 }
 
-fn learn(rig: &mut Rig, background: Background) {
-    let identity = rig.model.list().selected().unwrap().identity();
-    rig.send(Message::Background(identity, background));
-}
-
-fn terms(rig: &Rig, kind: ReachKind) -> Result<Terms, String> {
-    let asked = &rig.project.questions[1];
-    Terms::propose(
-        &asked.question,
-        asked.call(),
-        kind,
-        Lifetime::Session,
-        rig.now.wall,
-    )
-    .map_err(|why| why.to_string())
-}
-
 #[test]
 fn pending() {
     let mut rig = inbox();
@@ -55,20 +38,12 @@ fn pending() {
         ts: rig.model.started,
         note: Some("not main".into()),
     };
-    let precedents = Some(Precedents {
+    rig.learn(Learned::Precedents(Precedents {
         answers: vec![denial],
         searched: None,
-    });
-    learn(
-        &mut rig,
-        Background {
-            losses: vec![Loss::Commits {
-                branch: "origin/main".into(),
-                commits,
-            }],
-            precedents,
-        },
-    );
+    }));
+    let branch = "origin/main".into();
+    rig.would_lose(Loss::Commits { branch, commits });
     assert_snapshot!("pending_80x24", rig.at(80, 24));
     assert_snapshot!("pending_60x15", rig.at(60, 15));
     assert_snapshot!("pending_200x20", rig.at(200, 20));
@@ -93,13 +68,7 @@ fn delete() {
         unsaved,
         ..Files::default()
     };
-    learn(
-        &mut rig,
-        Background {
-            losses: vec![Loss::Files(files)],
-            precedents: None,
-        },
-    );
+    rig.would_lose(Loss::Files(files));
     assert_snapshot!(rig.screen);
 }
 
@@ -158,13 +127,7 @@ fn changes_and_other_tools() {
 fn standing_grant() {
     let mut rig = inbox();
     rig.press("ja");
-    let offers = ReachKind::ALL.map(|kind| Offer {
-        kind,
-        terms: terms(&rig, kind),
-        covers: vec![3],
-    });
-    let key = rig.model.list().selected().unwrap().key();
-    rig.send(Message::Offers(key, Lifetime::Session, offers.into()));
+    rig.offer(&[3]);
     rig.press("j");
     assert_snapshot!(rig.at(60, 15));
 }
@@ -172,6 +135,7 @@ fn standing_grant() {
 #[test]
 fn granted() {
     let mut rig = inbox();
+    rig.press("j");
     rig.project.standing.push(Arc::new(Standing {
         id: "d4735e3a".into(),
         task: String::new(),
@@ -181,7 +145,7 @@ fn granted() {
         line: 0..0,
         actor: "agent:codex".into(),
         by: "human:owner".into(),
-        terms: terms(&rig, ReachKind::Rule).unwrap(),
+        terms: rig.terms(ReachKind::Rule).unwrap(),
     }));
     rig.settle(1, Status::Granted);
     rig.press("2j");

@@ -6,17 +6,21 @@ use ratatui::layout::Rect;
 use super::chrome::titled_rule;
 use super::{facts, padded, question, take_top};
 use crate::engine::words::counted;
-use crate::tui::doc::Doc;
+use crate::tui::detail::Seen;
+use crate::tui::doc::{Doc, Lead};
+use crate::tui::drawn::Drawn;
 use crate::tui::item::Kind;
-use crate::tui::model::{Drawn, Model};
+use crate::tui::model::Model;
 use crate::tui::text::{Text, text};
-use crate::tui::theme::{CAUTION, FAINT};
+use crate::tui::theme::{CAUTION, FAINT, PLAIN};
 
 #[derive(Default)]
 pub struct Facts {
     pub title: Text,
     pub before: Doc,
     pub after: Doc,
+    /// How many lines of `after` there are to the end of what is at stake, if anything is.
+    pub stakes_end: Option<usize>,
 }
 
 pub fn draw(
@@ -33,7 +37,8 @@ pub fn draw(
     let Facts {
         title,
         before,
-        after,
+        mut after,
+        stakes_end,
     } = match &item.kind {
         Kind::Question(asked) => question::facts(model, item, asked, is_roomy),
         Kind::Standing(standing) => facts::standing(model, item, standing),
@@ -41,9 +46,11 @@ pub fn draw(
         Kind::Call(call) => facts::call(model, item, call),
         Kind::Policy => facts::policy(model, &item.project),
     };
-    let is_raw = model.detail.reading.is_some_and(|reading| reading.raw);
+    if item.subject() != item.agent() {
+        after.line(Lead::LabelledQuote("Agent"), &text(item.agent(), PLAIN));
+    }
     let place = format!("{} of {}", list.position() + 1, list.rows.len());
-    let aside = if is_raw {
+    let aside = if model.detail.is_raw() {
         text("exact bytes", CAUTION)
     } else {
         text(place, FAINT)
@@ -79,20 +86,35 @@ pub fn draw(
         rest = doc.draw(skipped, buffer, rest);
         skipped = skipped.saturating_sub(doc.height(area.width));
     }
-    let end = above + own;
+    let body_end = above + own;
+    let stakes_end = stakes_end.map(|lines| body_end + after.height_of(lines, area.width));
+    let shows = |end| (scroll + 1..=scroll + drawn.page).contains(&end);
+    drawn.seen = Seen {
+        body: model.detail.seen.body || shows(body_end),
+        stakes: model.detail.seen.stakes || stakes_end.is_some_and(shows),
+    };
+    let unseen = [
+        Some(body_end).filter(|_| !drawn.seen.body),
+        stakes_end.filter(|_| !drawn.seen.stakes),
+    ];
+    let unseen = || unseen.into_iter().flatten();
+    drawn.unseen = unseen().min().map(|end| end.saturating_sub(1));
     drawn.bound = body.bound;
-    drawn.shows_end = (scroll + 1..=scroll + drawn.page).contains(&end);
-    drawn.body_end = end;
+    let is_finished = item.asked().is_none() || model.detail.stakes.is_some();
+    drawn.revision = is_finished.then_some(model.detail.revision);
     drawn.hunks = body
         .doc
         .hunk_rows(area.width)
         .iter()
         .map(|row| above + row)
         .collect();
-    let unread = end.saturating_sub(scroll + drawn.page);
+    let unread = unseen()
+        .max()
+        .unwrap_or(0)
+        .saturating_sub(scroll + drawn.page);
     let more = match drawn.most_scroll - scroll {
         0 => Text::default(),
-        _ if unread > 0 && item.is_pending() && !model.detail.end_seen => text(
+        _ if unread > 0 && item.is_pending() => text(
             format!("↓ {} unread", counted(unread, "row")),
             CAUTION.bold(),
         ),

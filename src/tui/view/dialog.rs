@@ -4,15 +4,16 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::chrome::titled_rule;
-use super::facts::lifetime;
+use super::facts::write_terms;
 use super::{padded, take_top};
 use crate::engine::gate::{Answer, ReachKind};
 use crate::engine::words::counted;
 use crate::tui::doc::{Doc, Lead};
+use crate::tui::drawn::Drawn;
 use crate::tui::item::{Item, Kind};
 use crate::tui::keys::{Binding, GROUPS};
 use crate::tui::message::Decision;
-use crate::tui::model::{Always, Drawn, LIFETIMES, Model};
+use crate::tui::model::{Always, LIFETIMES, Model};
 use crate::tui::text::{Text, indented, text};
 use crate::tui::theme::{BAD, CAUTION, FAINT, KEY, PLAIN, SELECTED, STRONG};
 
@@ -95,7 +96,7 @@ pub fn always(
 ) -> Drawn {
     let item = &always.item;
     let title = text("Grant now, and stop asking ", PLAIN)
-        .and(item.agent(), STRONG)
+        .and(item.subject(), STRONG)
         .and(" about…", PLAIN);
     titled_rule(
         buffer,
@@ -151,8 +152,7 @@ pub fn always(
     }
     doc.fact("For", &choices);
     space(&mut doc);
-    doc.fact("Covers", &text(terms.to_string(), CAUTION.bold()));
-    doc.fact("Lasts", &lifetime(model, terms));
+    write_terms(&mut doc, model, terms, CAUTION.bold());
     let others = counted(offer.covers.len(), "other waiting question");
     doc.fact(
         "Settles",

@@ -1,5 +1,7 @@
 //! The facts about every kind of row but a question.
 
+use ratatui::style::Style;
+
 use super::detail::Facts;
 use super::words::{self, clock};
 use crate::engine::actor::id_of;
@@ -11,11 +13,11 @@ use crate::tui::doc::{Doc, Lead};
 use crate::tui::item::Item;
 use crate::tui::model::Model;
 use crate::tui::project::Project;
-use crate::tui::text::{Text, text};
+use crate::tui::text::text;
 use crate::tui::theme::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG};
 
 fn titled(item: &Item, words: &str) -> Facts {
-    let title = text(item.agent(), STRONG).and(words, PLAIN);
+    let title = text(item.subject(), STRONG).and(words, PLAIN);
     Facts {
         title,
         ..Facts::default()
@@ -26,19 +28,27 @@ fn in_project(doc: &mut Doc, project: &Project) {
     doc.fact("In", &text(project.tilde(project.root()), PLAIN));
 }
 
-pub fn lifetime(model: &Model, terms: &Terms) -> Text {
-    match (&terms.session, terms.until) {
-        (Some(session), _) => text("for this session", PLAIN).and(format!("  {session}"), FAINT),
+/// The folder, host, rule and session that terms name all come from the agent's call.
+pub fn write_terms(doc: &mut Doc, model: &Model, terms: &Terms, style: Style) {
+    doc.line(
+        Lead::LabelledQuote("Covers"),
+        &text(terms.to_string(), style),
+    );
+    let lasts = match (&terms.session, terms.until) {
+        (Some(_), _) => text("for this session", PLAIN),
         (None, Some(until)) => text(format!("until {}", clock(model, until)), PLAIN),
         (None, None) => text("until revoked, in any session", CAUTION),
+    };
+    doc.fact("Lasts", &lasts);
+    if let Some(session) = &terms.session {
+        doc.end_with_quote(session, FAINT);
     }
 }
 
 pub fn standing(model: &Model, item: &Item, standing: &Standing) -> Facts {
     let mut facts = titled(item, " has a standing grant");
     let doc = &mut facts.before;
-    doc.fact("Covers", &text(standing.terms.to_string(), STRONG));
-    doc.fact("Lasts", &lifetime(model, &standing.terms));
+    write_terms(doc, model, &standing.terms, STRONG);
     in_project(doc, &item.project);
     let (by, at) = (id_of(&standing.by), clock(model, standing.ts));
     doc.fact(
@@ -166,10 +176,11 @@ pub fn policy(model: &Model, project: &Project) -> Facts {
     }
     for floor in &rules.floors {
         let words = format!(
-            "{} failed {} times in a row, so its side effects ask",
-            floor.scope, floor.failures
+            "side effects ask, after {} failures in a row",
+            floor.failures
         );
         doc.fact("Floor", &text(words, CAUTION));
+        doc.end_with_quote(&floor.scope, PLAIN);
     }
     doc.blank();
     facts

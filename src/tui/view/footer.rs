@@ -6,17 +6,19 @@ use tui_input::Input;
 
 use super::{padded, take_bottom};
 use crate::engine::words::counted;
+use crate::tui::arming::Weight;
 use crate::tui::doc::{Doc, Lead};
+use crate::tui::drawn::{Drawn, Hindrance};
 use crate::tui::item::Kind;
 use crate::tui::keys::Action;
-use crate::tui::model::{Dialog, Drawn, Model, Tab};
+use crate::tui::model::{Dialog, Model, Tab};
 use crate::tui::text::{Text, text};
-use crate::tui::theme::{BAD, CAUTION, FAINT, GOOD, KEY, PLAIN, STRONG};
+use crate::tui::theme::{BAD, CAUTION, FAINT, KEY, PLAIN, STRONG};
 
 /// Gives the cursor's place, if a field has it.
 pub fn draw(model: &Model, drawn: &Drawn, buffer: &mut Buffer, row: Rect) -> Option<Position> {
     let room = usize::from(row.width);
-    let is_armed = model.is_armed() && drawn.shows_the_same(&model.drawn);
+    let is_armed = model.is_armed(Weight::Grant, drawn);
     let confirm = |what| dimmed_unless(is_armed && drawn.proposal.is_some(), "y", what);
     let hints = match &model.dialog {
         Some(Dialog::Filter) => {
@@ -38,7 +40,7 @@ pub fn draw(model: &Model, drawn: &Drawn, buffer: &mut Buffer, row: Rect) -> Opt
         Some(Dialog::Note { items, input }) => {
             let (prompt, verb) = match items.as_slice() {
                 [only] if matches!(only.kind, Kind::Sample(_)) => ("Note: ".into(), "flag"),
-                [only] => (format!("Tell {}: ", only.agent()), "deny"),
+                [only] => (format!("Tell {}: ", only.subject()), "deny"),
                 _ => (
                     format!("Note on {}: ", counted(items.len(), "question")),
                     "deny",
@@ -69,7 +71,7 @@ pub fn draw(model: &Model, drawn: &Drawn, buffer: &mut Buffer, row: Rect) -> Opt
                 hint("Esc", "cancel"),
             ]
         }
-        None => offered(model, drawn, is_armed),
+        None => offered(model, drawn),
     };
     let help = if model.dialog.is_none() {
         hint(&Action::Help.key(), "help")
@@ -91,7 +93,7 @@ pub fn draw(model: &Model, drawn: &Drawn, buffer: &mut Buffer, row: Rect) -> Opt
 /// never clipped: it is drawn here, on rows that it takes from `area`.
 pub fn notice(model: &Model, buffer: &mut Buffer, area: &mut Rect) -> Option<Text> {
     let failure = match &model.notice.as_ref()?.words {
-        Ok(words) => return Some(text(words, GOOD.bold())),
+        Ok(words) => return Some(words.clone()),
         Err(words) => text(words, BAD.bold()),
     };
     let width = padded(*area).width;
@@ -122,7 +124,7 @@ fn dimmed_unless(is_ready: bool, key: &str, what: &str) -> Text {
 }
 
 /// The most useful first, since a narrow row drops the last.
-fn offered(model: &Model, drawn: &Drawn, is_armed: bool) -> Vec<Text> {
+fn offered(model: &Model, drawn: &Drawn) -> Vec<Text> {
     use Action::*;
     let (list, mut hints) = (model.list(), Vec::new());
     let key = |action: Action, what| hint(&action.key(), what);
@@ -156,16 +158,19 @@ fn offered(model: &Model, drawn: &Drawn, is_armed: bool) -> Vec<Text> {
     if model.has_marks() {
         hints.push(text(format!("{} marked", model.marked.len()), STRONG));
     }
-    let is_read = model.detail.end_seen || drawn.shows_end;
-    let needs_reading = drawn.bound.is_some() && !is_read && model.meaning(Always).is_some();
+    let hindrance = drawn.read_in_full().err();
+    let hindrance = hindrance.filter(|_| model.meaning(Always).is_some());
+    let needs_reading = hindrance == Some(Hindrance::Unread);
     if needs_reading {
         hints.extend([key(PageDown, "read on"), key(End, "end")]);
+    } else if hindrance == Some(Hindrance::Unfinished) && model.is_armed(Weight::Grant, drawn) {
+        hints.push(text("Finding what is at stake…", CAUTION));
     }
     for action in [Yes, No, Always, NoWithNote, Withdraw, Mark] {
         let is_ready = match action {
             Yes | Always if needs_reading => continue,
-            Yes => is_armed,
-            _ => true,
+            Yes | Always if hindrance.is_some() => false,
+            _ => action.weight().is_none_or(|it| model.is_armed(it, drawn)),
         };
         hints.extend(
             model
@@ -176,7 +181,7 @@ fn offered(model: &Model, drawn: &Drawn, is_armed: bool) -> Vec<Text> {
     if list.is_gone() {
         hints.push(key(Down, "move on"));
     }
-    let is_raw = model.detail.reading.is_some_and(|reading| reading.raw);
+    let is_raw = model.detail.is_raw();
     if model.zoomed || is_raw || model.has_marks() || !filter.is_empty() {
         hints.push(key(Back, "back"));
     }

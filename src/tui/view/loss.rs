@@ -7,7 +7,7 @@ use crate::engine::loss::{Files, Loss};
 use crate::engine::words::counted;
 use crate::tui::doc::{Doc, Lead};
 use crate::tui::project::Project;
-use crate::tui::text::{Text, text};
+use crate::tui::text::{Text, is_a_word, text};
 use crate::tui::theme::{BAD, CAUTION, FAINT, GOOD, PLAIN};
 
 const MOST_NAMED: usize = 4;
@@ -53,6 +53,11 @@ pub fn write(doc: &mut Doc, project: &Project, loss: &Loss) {
             (headline, named(files), files.len())
         }
         Loss::Commits { branch, commits } => {
+            let branch = if is_a_word(branch) {
+                branch
+            } else {
+                "the remote branch"
+            };
             let place = text(format!(" on {branch}"), PLAIN);
             history(commits, &place.and(", as of the last fetch", FAINT))
         }

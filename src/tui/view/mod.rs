@@ -16,8 +16,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
 use super::doc::Doc;
+use super::drawn::Drawn;
 use super::message::Decision;
-use super::model::{Dialog, Drawn, Model, Tab};
+use super::model::{Dialog, Model, Tab};
 use super::text::{indented, text};
 use super::theme::{FAINT, PLAIN};
 
@@ -62,6 +63,7 @@ pub fn draw(model: &Model, frame: &mut Frame) -> Drawn {
         }
         _ => panes(model, buffer, area, lower_rule, is_roomy),
     };
+    drawn.has_marks = model.has_marks();
     if let Some(Dialog::Attest(item, digest)) = &model.dialog {
         let is_shown = drawn.identity == Some(item.identity()) && drawn.bound == Some(*digest);
         drawn.proposal = is_shown.then_some(Decision::Attest(*digest));

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use ratatui::style::Style;
+
 use super::detail::Facts;
 use super::loss;
 use super::words::{clock, time_left};
@@ -18,7 +20,7 @@ use crate::tui::doc::{Doc, Lead};
 use crate::tui::item::Item;
 use crate::tui::model::Model;
 use crate::tui::project::{Asked, Project};
-use crate::tui::text::{Text, text};
+use crate::tui::text::{is_a_word, text};
 use crate::tui::theme::{BAD, CAUTION, CLAIM, FAINT, GOOD, PLAIN, STRONG};
 
 const MOST_PRECEDENTS: usize = 3;
@@ -40,7 +42,7 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
     } else {
         "may, once,"
     };
-    let title = text(item.agent(), STRONG).and(format!(" {verb} {wish}"), PLAIN);
+    let title = text(item.subject(), STRONG).and(format!(" {verb} {wish}"), PLAIN);
     let (mut before, mut after) = (Doc::default(), Doc::default());
     let space = |doc: &mut Doc| is_roomy.then(|| doc.blank());
     // A short command is the headline. Anything longer would push the reasons off the screen.
@@ -57,47 +59,43 @@ pub fn facts(model: &Model, item: &Item, asked: &Asked, is_roomy: bool) -> Facts
         space(&mut before);
         space(&mut after);
     }
-    let background = model.detail.background.as_ref();
-    for lost in background.iter().flat_map(|background| &background.losses) {
+    let losses = model.detail.losses();
+    for lost in losses {
         loss::write(&mut after, &item.project, lost);
     }
+    let stakes_end = (!losses.is_empty()).then(|| after.line_count());
     unasked(&mut after, asked);
     if is_short {
         space(&mut after);
     }
     circumstances(&mut after, model, item, asked, body);
-    if let Some(precedents) = background.and_then(|background| background.precedents.as_ref()) {
+    if let Some(precedents) = &model.detail.precedents {
         earlier(&mut after, model, precedents);
     }
     Facts {
         title,
         before,
         after,
+        stakes_end,
     }
 }
 
-/// Whether a name that the agent chose can stand in a sentence of ours without changing it.
-fn is_a_word(name: &str) -> bool {
-    let fits = |letter: char| letter.is_ascii_alphanumeric() || "_-.:/".contains(letter);
-    name.chars().all(fits)
-}
-
-/// Why the call has `class`, in the classifier's words.
-fn why(asked: &Asked, class: &Class) -> String {
-    let mut whys = Vec::new();
-    for finding in asked.findings().filter(|finding| finding.class == *class) {
-        if !whys.contains(&&*finding.why) {
-            whys.push(&*finding.why);
-        }
-    }
+/// Ends a line with why the call has `class`. The classifier's words quote the agent's operands.
+fn say_why(doc: &mut Doc, asked: &Asked, class: &Class, style: Style) {
+    let mut whys = asked
+        .call()
+        .map(|call| call.reasons(class.as_str()))
+        .unwrap_or_default();
     whys.extend(class.meaning().filter(|_| whys.is_empty()));
-    format!("  {}", whys.join("; "))
+    if !whys.is_empty() {
+        doc.end_with_quote(&whys.join("; "), style);
+    }
 }
 
 /// Each class that asks, why, and the line of the policy that says so.
 fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
     for class in asked.question.classes() {
-        let mut line = text(class.as_str(), CAUTION.bold()).and(why(asked, class), PLAIN);
+        let mut line = text(class.as_str(), CAUTION.bold());
         if let Some(ruling) = project.attested().map(|policy| policy.resolve(class)) {
             let source = match ruling.rule.filter(|rule| rule.level == ruling.level) {
                 Some(rule) => format!("  {}:{}", project.policy_name(), rule.line),
@@ -106,6 +104,7 @@ fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
             line.push(&source, FAINT);
         }
         doc.line(Lead::Label("Asks", CAUTION.bold()), &line);
+        say_why(doc, asked, class, PLAIN);
     }
     let Some(call) = asked.call() else { return };
     if call.unlisted > 0 {
@@ -115,7 +114,7 @@ fn reasons(doc: &mut Doc, project: &Project, asked: &Asked) {
         );
     }
     if let Some(floor) = &call.floor {
-        doc.line(Lead::Label("Because", CAUTION), &text(floor, PLAIN));
+        doc.line(Lead::LabelledQuote("Because"), &text(floor, CAUTION));
     }
 }
 
@@ -126,29 +125,33 @@ fn unasked(doc: &mut Doc, asked: &Asked) {
         .into_iter()
         .filter(|class| !asked.asks(class) && !class.is_read())
     {
-        doc.fact(
-            "Also",
-            &text(class.as_str(), PLAIN).and(why(asked, class), FAINT),
-        );
+        doc.fact("Also", &text(class.as_str(), PLAIN));
+        say_why(doc, asked, class, FAINT);
     }
 }
 
-fn place(project: &Project, call: &Circumstances, body: Option<&Body>) -> Text {
+/// Where the call acts. A folder or a branch whose name is not one word goes behind a gutter.
+fn place(doc: &mut Doc, project: &Project, call: &Circumstances, body: Option<&Body>) {
     let cwd = body.and_then(|body| body.cwd.as_ref()).unwrap_or(&call.cwd);
     let (folder, name) = (Path::new(cwd), project.name());
-    if let Some(host) = &call.host {
-        let elsewhere = text(cwd, PLAIN).and(format!(" on {host}"), CAUTION);
-        return elsewhere.and(format!(", for {name}"), PLAIN);
-    } else if cwd.is_empty() {
-        return text(project.tilde(project.root()), PLAIN);
+    let (shown, remark) = match &call.host {
+        Some(host) => (cwd.clone(), format!(" on {host}, for {name}")),
+        None if cwd.is_empty() => (project.tilde(project.root()), String::new()),
+        None if folder.starts_with(project.root()) => (project.tilde(folder), String::new()),
+        None => (project.tilde(folder), format!(", outside {name}")),
+    };
+    let branch = body.and_then(|body| body.basis.branch());
+    let is_plain = is_a_word(&shown);
+    let mut line = text(if is_plain { &shown } else { "this folder" }, PLAIN).and(remark, CAUTION);
+    if let Some(branch) = branch.filter(|branch| is_a_word(branch)) {
+        line = line.and(", branch ", PLAIN).and(branch, STRONG);
     }
-    let mut place = text(project.tilde(folder), PLAIN);
-    if !folder.starts_with(project.root()) {
-        place.push(&format!(", outside {name}"), CAUTION);
+    doc.fact("In", &line);
+    if !is_plain {
+        doc.end_with_quote(&shown, PLAIN);
     }
-    match body.and_then(|body| body.branch.as_ref()) {
-        Some(branch) => place.and(", branch ", PLAIN).and(branch, STRONG),
-        None => place,
+    if let Some(branch) = branch.filter(|branch| !is_a_word(branch)) {
+        doc.line(Lead::LabelledQuote("Branch"), &text(branch, STRONG));
     }
 }
 
@@ -158,7 +161,7 @@ fn circumstances(doc: &mut Doc, model: &Model, item: &Item, asked: &Asked, body:
         if let Some(claim) = &call.claim {
             doc.line(Lead::LabelledQuote("Agent says"), &text(claim, CLAIM));
         }
-        doc.fact("In", &place(&item.project, call, body));
+        place(doc, &item.project, call, body);
         if let Some(subagent) = &call.subagent {
             let kind = subagent
                 .kind

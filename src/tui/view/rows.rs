@@ -76,10 +76,10 @@ impl Cells {
             names: [
                 time.unwrap_or_default(),
                 state,
-                text(item.agent(), PLAIN),
+                text(item.subject(), PLAIN),
                 project.unwrap_or_default(),
             ],
-            summary: text("│ ", FAINT).and(item.summary(), PLAIN),
+            summary: nothing().and_quote(item.summary(), PLAIN),
             aside,
             end,
         }

@@ -110,11 +110,22 @@ impl Terminal {
     /// Waits until the footer lights up the key `y`.
     #[track_caller]
     pub fn armed(&mut self) -> &mut Self {
-        self.until("y to be armed", |it| {
+        self.lights("y")
+    }
+
+    /// Presses an answering key, once the footer has lit it up.
+    #[track_caller]
+    pub fn answer(&mut self, key: &str) -> &mut Self {
+        self.lights(key).press(key)
+    }
+
+    #[track_caller]
+    pub fn lights(&mut self, key: &str) -> &mut Self {
+        self.until(&format!("{key} to be armed"), |it| {
             let (rows, columns) = it.screen().size();
             let mut footer =
                 (0..columns.get()).filter_map(|column| it.screen().cell(rows.get() - 1, column));
-            footer.any(|cell| cell.contents() == "y" && cell.bold())
+            footer.any(|cell| cell.contents() == key && cell.bold())
         })
     }
 
