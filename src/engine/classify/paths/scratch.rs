@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::zone::usual;
 use super::{Made, Zone};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
@@ -87,7 +88,7 @@ impl Judge<'_> {
             .context
             .temp
             .iter()
-            .filter_map(|folder| beneath(path, folder.to_str()?));
+            .filter_map(|folder| beneath(usual(path), usual(folder.to_str()?)));
         rests.any(|rest| {
             rest.chars()
                 .all(|c| value::is_marker(c) || c == '/' || c == '.')

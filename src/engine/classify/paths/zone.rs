@@ -39,12 +39,8 @@ impl Judge<'_> {
         let settings = self.context.settings;
         // A home that lies in a temporary folder is still a home.
         let temporary = |folder: &str| {
-            is_within(path, folder)
-                && (at_home.is_none()
-                    || self
-                        .home
-                        .as_deref()
-                        .is_some_and(|home| !is_within(home, folder)))
+            let holds = |path| is_within(usual(path), usual(folder));
+            holds(path) && !(at_home.is_some() && self.home.as_deref().is_some_and(holds))
         };
         if is_within(path, &self.root)
             || self.worktree_of(path).is_some()
@@ -60,7 +56,7 @@ impl Judge<'_> {
             || at_home.is_some_and(|rest| is_within(rest, PLANS))
         {
             Zone::Temporary
-        } else if in_any(path, SYSTEM)
+        } else if in_any(usual(path), SYSTEM)
             || at_home.is_some_and(|rest| in_any(rest, TOOLCHAINS))
             || self.in_roots(path, &settings.read_roots)
         {
@@ -121,8 +117,8 @@ impl Judge<'_> {
             None => {
                 in_any(path, SYSTEM)
                     || in_any(
-                        path,
-                        "/etc /private/etc /dev /boot /proc /sys /root /home /Users /Library /var/spool /run",
+                        usual(path),
+                        "/etc /dev /boot /proc /sys /root /home /Users /Library /var/spool /run",
                     )
             }
         }
@@ -267,8 +263,15 @@ impl Judge<'_> {
             && !is_library()
             && !self.is_folder(path);
         let in_store = ".ssh .gnupg .aws/credentials .kube/config .approval/env .approval/vault* .approval/keys".split(' ').any(|entry| has_run(path, entry));
-        at_home || by_name || in_store || value::listed(names::SYSTEM_SECRETS, path)
+        at_home || by_name || in_store || value::listed(names::SYSTEM_SECRETS, usual(path))
     }
+}
+
+/// `path` by its usual name. On macOS `/tmp`, `/var` and `/etc` are links into `/private`.
+pub(super) fn usual(path: &str) -> &str {
+    path.strip_prefix("/private")
+        .filter(|rest| in_any(rest, "/tmp /var /etc"))
+        .unwrap_or(path)
 }
 
 fn in_any(path: &str, folders: &str) -> bool {
