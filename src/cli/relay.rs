@@ -5,7 +5,8 @@ use std::process::{Child, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
-use rustix::process::Signal;
+use rustix::process::{Signal, getpgrp};
+use rustix::termios::tcgetpgrp;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
@@ -52,7 +53,7 @@ impl Relay {
                 return Ok(status);
             }
             for info in self.0.wait().filter(|info| info.si_signo != SIGCHLD) {
-                let from_terminal = info.si_code == SENT_BY_KERNEL && info.si_signo != SIGHUP;
+                let from_terminal = is_from_terminal(info.si_signo, info.si_code);
                 if let Some(signal) = Signal::from_named_raw(info.si_signo) {
                     pass(Received {
                         signal,
@@ -62,6 +63,15 @@ impl Relay {
             }
         }
     }
+}
+
+/// Only Linux names the sender. Elsewhere a key's signal is the terminal's if we are in its foreground.
+fn is_from_terminal(signal: i32, code: i32) -> bool {
+    if cfg!(target_os = "linux") {
+        return code == SENT_BY_KERNEL && signal != SIGHUP;
+    }
+    [SIGINT, SIGQUIT, SIGWINCH].contains(&signal)
+        && fs::File::open("/dev/tty").is_ok_and(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))
 }
 
 /// The status as a shell gives it.

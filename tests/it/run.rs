@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{BINARY, Project, Ran, Waiting};
+use crate::support::{Project, Ran, Waiting};
 
 /// A policy written for approval.md, with no rule for unreadable code.
 const PEER: &str = "defaults: { autonomy: manual }
@@ -140,6 +140,8 @@ fn a_signal_reaches_the_command_or_withdraws_the_question() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_ignored_signal_stays_ignored() {
+    use crate::support::BINARY;
+
     let project = Project::new();
     project.write("hang-up.sh", "kill -HUP $$; echo alive");
     let line = "trap '' HUP; exec \"$0\" run -- sh hang-up.sh";
