@@ -58,12 +58,19 @@ pub(super) fn refuse_missed_gate(text: &str) -> Result<(), Error> {
     let was_meant = |line: &str| {
         let line = line.trim_start().to_lowercase();
         let info = line.trim_start_matches(['`', '~']);
-        let letters: String = info.chars().filter(char::is_ascii_alphabetic).collect();
-        line.len() - info.len() >= 3 && !info.contains('`') && letters.contains("approvalgate")
+        line.len() - info.len() >= 3 && !info.contains('`') && names_the_gate(info)
     };
     let missed = text.lines().zip(1..).find(|(line, _)| was_meant(line));
     missed.map_or(Ok(()), |(_, number)| {
         let message = "this block would be skipped: open it with ```yaml approval-gate, unindented and outside any other block";
         Err(Error::invalid(number, message))
     })
+}
+
+/// Whether `info` has `approval-gate` in it, or is that name with one slip.
+fn names_the_gate(info: &str) -> bool {
+    const NAME: &str = "approvalgate";
+    let letters: String = info.chars().filter(char::is_ascii_alphabetic).collect();
+    let near = |language| strsim::osa_distance(&letters, &format!("{language}{NAME}")) <= 1;
+    letters.contains(NAME) || ["yaml", "yml", ""].into_iter().any(near)
 }

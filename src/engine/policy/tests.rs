@@ -169,6 +169,8 @@ fn an_error_names_the_line_and_the_nearest_key() {
         ),
         ("```\n```yml approval-gate", SchemaInvalid, 6, "skipped"),
         ("```\n```YAML Approval_Gate", SchemaInvalid, 6, "skipped"),
+        ("```\n```yaml aproval-gate", SchemaInvalid, 6, "skipped"),
+        ("```\n```yml approval-gaet", SchemaInvalid, 6, "skipped"),
         ("```\n~~~yaml approval-gate", SchemaInvalid, 6, "skipped"),
         (
             "```\n    ```yaml approval-gate",
