@@ -91,14 +91,19 @@ pub fn print(
 ) -> Result<u64, Failure> {
     let mut printer = Printer::new(form);
     let (mut printed, mut held) = (Ok(()), std::collections::VecDeque::new());
-    gate.each_call(|row| match last {
+    let read = gate.each_call(|row| match last {
         _ if printed.is_err() || !filter.admits(row) => {}
         None => printed = printer.print(row),
         Some(last) => {
             held.push_back(row.clone());
             held.drain(..held.len().saturating_sub(last));
         }
-    })?;
+    });
+    if let Err(fault) = read {
+        // The rows before a fault verified, and are still shown.
+        printer.flush()?;
+        return Err(fault.into());
+    }
     printed?;
     held.iter().try_for_each(|row| printer.print(row))?;
     Ok(printer.finish()?)
@@ -122,7 +127,8 @@ impl Printer {
             Form::Table => Sink::Table(Table {
                 out,
                 calendar: Calendar::default(),
-                widths: [8, 19, 17, 21, 9, 21, 9],
+                widths: [0; 7],
+                held: Vec::new(),
             }),
             Form::Json => Sink::Json(out),
             // Where `;` is the separator, a bare cell could be split into a formula.
@@ -202,11 +208,16 @@ impl Printer {
         if self.count == 0 && matches!(self.sink, Sink::Csv(_)) {
             self.head()?;
         }
-        match &mut self.sink {
-            Sink::Table(Table { out, .. }) | Sink::Json(out) => out.flush()?,
-            Sink::Csv(csv) => csv.flush()?,
-        }
+        self.flush()?;
         Ok(self.count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match &mut self.sink {
+            Sink::Table(table) => table.flush(),
+            Sink::Json(out) => out.flush(),
+            Sink::Csv(csv) => csv.flush(),
+        }
     }
 }
 
@@ -231,29 +242,40 @@ fn inert(cell: &str) -> std::borrow::Cow<'_, str> {
     }
 }
 
-/// Rows are not held back to be measured, so a column widens, up to a point, when it must.
+/// Measures a batch of rows before it prints them, so a column can widen only between batches.
 struct Table {
     out: Out,
     calendar: Calendar,
     widths: [usize; 7],
+    held: Vec<[String; 8]>,
 }
 
 impl Table {
-    fn line(&mut self, [cells @ .., last]: [&str; 8]) -> io::Result<()> {
-        const WIDEST: usize = 40;
-        const BLANKS: &[u8] = &[b' '; WIDEST + 2];
-        for (cell, width) in cells.into_iter().zip(&mut self.widths) {
-            let cell = printable(cell);
-            *width = cell.len().clamp(*width, WIDEST);
-            self.out.write_all(cell.as_bytes())?;
-            self.out.write_all(
-                BLANKS
-                    .get(..width.saturating_sub(cell.len()) + 2)
-                    .unwrap_or(BLANKS),
-            )?;
+    const BATCH: usize = 1000;
+    const WIDEST: usize = 48;
+
+    fn line(&mut self, cells: [&str; 8]) -> io::Result<()> {
+        let cells = cells.map(|cell| printable(cell).into_owned());
+        for (cell, width) in cells.iter().zip(&mut self.widths) {
+            *width = cell.len().clamp(*width, Self::WIDEST);
         }
-        ["│ ", &printable(last), "\n"]
-            .iter()
-            .try_for_each(|part| self.out.write_all(part.as_bytes()))
+        self.held.push(cells);
+        if self.held.len() < Self::BATCH {
+            return Ok(());
+        }
+        self.flush()
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        const BLANKS: &[u8] = &[b' '; Table::WIDEST + 2];
+        for [cells @ .., last] in self.held.drain(..) {
+            for (cell, width) in cells.iter().zip(self.widths) {
+                let gap = width.saturating_sub(cell.len()) + 2;
+                self.out.write_all(cell.as_bytes())?;
+                self.out.write_all(BLANKS.get(..gap).unwrap_or(BLANKS))?;
+            }
+            writeln!(self.out, "│ {last}")?;
+        }
+        self.out.flush()
     }
 }

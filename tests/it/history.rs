@@ -222,6 +222,14 @@ fn an_agents_text_stays_text_in_a_terminal_and_a_spreadsheet() {
 }
 
 #[test]
+fn the_table_keeps_its_columns_when_a_late_cell_is_wide() {
+    let table = busy_project().ok(&["log", "search"]).stdout;
+    let gutters: Vec<_> = table.lines().map(|line| line.find('│').unwrap()).collect();
+    assert!(gutters.len() > 5, "{table}");
+    assert!(gutters.iter().all(|at| *at == gutters[0]), "{table}");
+}
+
+#[test]
 fn nothing_is_listed_from_a_rewritten_log() {
     let project = busy_project();
     project.rechain(
