@@ -42,7 +42,7 @@ pub struct GrantArgs {
 #[derive(clap::Args)]
 #[command(about = "Drop a question without an answer, so that the agent can ask again")]
 #[command(
-    after_help = "Examples:\n  approval withdraw 7f3a9c21\n  approval withdraw 7f3a9c21 --as agent:claude-code   an agent drops its own"
+    after_help = "Examples:\n  approval withdraw 7f3a9c21\n  approval withdraw 7f3a9c21 --as agent:claude-code   # an agent's own"
 )]
 pub struct WithdrawArgs {
     #[command(flatten)]

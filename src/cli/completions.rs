@@ -11,7 +11,7 @@ use super::failure::{Done, SUCCESS};
 /// Print completions for a shell, or the man page
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  approval completions bash > ~/.local/share/bash-completion/completions/approval\n  approval completions man | man -l -"
+    after_help = "Examples:\n  eval \"$(approval completions bash)\"   # in ~/.bashrc\n  eval \"$(approval completions zsh)\"    # in ~/.zshrc, after compinit\n  approval completions man | man -l -"
 )]
 pub struct Args {
     #[arg(value_name = "SHELL")]

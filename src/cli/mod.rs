@@ -50,7 +50,7 @@ use failure::{Done, Failure};
 #[derive(Parser)]
 #[command(name = "approval", version, max_term_width = 100)]
 #[command(
-    after_help = "Examples:\n  approval demo               try it on a throwaway project\n  approval init claude-code   gate this project\n  approval                    answer what agents ask"
+    after_help = "Examples:\n  approval demo               # try it on a throwaway project\n  approval init claude-code   # gate this project\n  approval                    # answer what agents ask"
 )]
 struct Cli {
     #[command(flatten)]
@@ -170,22 +170,40 @@ fn run(common: &Common, bare: console::Flags, verb: Option<Verb>) -> Done {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use clap::{CommandFactory, Parser};
 
-    fn assert_examples(command: &clap::Command, path: &str) {
-        let help = command
-            .get_after_help()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        assert!(help.contains("approval"), "`{path} --help` has no example");
-        for verb in command.get_subcommands() {
-            assert_examples(verb, &format!("{path} {}", verb.get_name()));
+    use super::Cli;
+
+    /// The words of the call to `approval` in a line of shell.
+    fn arguments(example: &str) -> Vec<String> {
+        let inner = example.split_once("$(").map(|(_, rest)| rest);
+        let call = inner.map_or(example, |inner| inner.split(')').next().unwrap());
+        let words = shlex::split(call).unwrap().into_iter();
+        words
+            .take_while(|word| !["|", "<", ">"].contains(&word.as_str()))
+            .collect()
+    }
+
+    fn assert_examples(command: &clap::Command) {
+        let help = command.get_after_help().map(ToString::to_string);
+        let help = help.unwrap_or_else(|| panic!("`{command}` has no example"));
+        // A longer line would be wrapped, and then pasted as two commands.
+        assert!(help.lines().all(|line| line.len() <= 76), "{help}");
+        let joined = help.replace("\\\n", "").replace("|\n", "|");
+        assert!(joined.lines().count() > 1, "`{command}` has no example");
+        for example in joined.lines().skip(1) {
+            let words = arguments(example);
+            assert_eq!(words[0], "approval", "{example}");
+            if let Err(error) = Cli::try_parse_from(words) {
+                panic!("{example}: {error}");
+            }
         }
+        command.get_subcommands().for_each(assert_examples);
     }
 
     #[test]
-    fn every_help_has_an_example() {
-        super::Cli::command().debug_assert();
-        assert_examples(&super::Cli::command(), "approval");
+    fn every_help_has_examples_that_can_be_pasted() {
+        Cli::command().debug_assert();
+        assert_examples(&Cli::command());
     }
 }

@@ -34,7 +34,7 @@ pub struct Args {
 /// Register the hook in a harness's settings. Safe to repeat
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  approval install claude-code\n  approval install --dry-run codex gemini\n  approval install claude-code --controller https://desk.example:4682/decision --controller-token-file ~/.approval-token"
+    after_help = "Examples:\n  approval install claude-code\n  approval install --dry-run codex gemini\n  approval install claude-code \\\n    --controller https://desk.example:4682/decision \\\n    --controller-token-file ~/.approval-token"
 )]
 pub struct InstallArgs {
     #[command(flatten)]

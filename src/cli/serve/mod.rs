@@ -37,7 +37,7 @@ const OWN_FILES: u64 = 96;
 #[derive(clap::Args)]
 #[command(disable_help_subcommand = true)]
 #[command(
-    after_help = "Examples:\n  approval serve token add builder --root /srv/app\n  approval serve\n  approval serve --listen 0.0.0.0:4682 --allow-non-loopback --tls-cert cert.pem --tls-key key.pem"
+    after_help = "Examples:\n  approval serve token add builder --root /srv/app\n  approval serve\n  approval serve --listen 0.0.0.0:4682 --allow-non-loopback \\\n    --tls-cert cert.pem --tls-key key.pem"
 )]
 pub struct Args {
     #[command(subcommand)]

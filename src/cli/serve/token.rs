@@ -22,7 +22,7 @@ const SHORTEST_TOKEN: usize = 24;
 pub enum Verb {
     /// Print a new token, once. Only its hash is kept
     #[command(
-        after_help = "Examples:\n  approval serve token add builder --root /srv/app | ssh build-1 'umask 077; cat > .approval-token'\n  approval serve token add compliance --auditor"
+        after_help = "Examples:\n  approval serve token add builder --root /srv/app |\n    ssh build-1 'umask 077; cat > .approval-token'\n  approval serve token add compliance --auditor"
     )]
     Add(Add),
     /// List who has a token
