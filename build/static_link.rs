@@ -3,7 +3,7 @@
 //! `crt-static` would do this, but `cargo install` takes no compiler flags from the package. So the
 //! libraries that rustc asks for are answered by linker scripts, which name the static archives.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
@@ -18,9 +18,11 @@ const ARCHIVES: [(&str, &[&str]); 7] = [
     ("util", &["libutil.a"]),
 ];
 
+/// Needs threads and unwinding, as the hook does to turn a panic into a denial.
+const PROBE: &str = "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }";
+
 pub fn emit() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=APPROVAL_LINK_DYNAMIC");
-    let variable = |name| env::var(name).unwrap_or_default();
     let wanted = variable("PROFILE") == "release"
         && variable("TARGET") == variable("HOST")
         && variable("TARGET").ends_with("-linux-gnu")
@@ -33,12 +35,39 @@ pub fn emit() -> io::Result<()> {
     for (library, script) in scripts {
         fs::write(folder.join(format!("lib{library}.a")), script)?;
     }
-    println!("cargo::rustc-link-arg-bins=-L{}", folder.display());
-    println!("cargo::rustc-link-arg-bins=-static-pie");
     let layout = folder.join("layout.ld");
     fs::write(&layout, hot_layout())?;
-    println!("cargo::rustc-link-arg-bins=-T{}", layout.display());
+    fs::write(folder.join("probe.rs"), PROBE)?;
+    let all = [
+        format!("-L{}", folder.display()),
+        "-static-pie".into(),
+        format!("-T{}", layout.display()),
+    ];
+    // The user's flags may choose a linker that takes no layout, as mold, or rule all this out.
+    let [without_layout @ .., _] = &all;
+    let choices = [all.as_slice(), without_layout];
+    let chosen = choices.into_iter().find(|flags| works(flags, &folder));
+    for flag in chosen.unwrap_or_default() {
+        println!("cargo::rustc-link-arg-bins={flag}");
+    }
     Ok(())
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+/// Whether the probe in `folder` links with these flags and the user's, and then runs.
+fn works(flags: &[String], folder: &Path) -> bool {
+    let succeeds = |command: &mut Command| command.output().is_ok_and(|it| it.status.success());
+    succeeds(
+        Command::new(variable("RUSTC"))
+            .arg(folder.join("probe.rs"))
+            .arg("--out-dir")
+            .arg(folder)
+            .args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'))
+            .args(flags.iter().map(|flag| format!("-Clink-arg={flag}"))),
+    ) && succeeds(&mut Command::new(folder.join("probe")))
 }
 
 /// Puts the functions that a hook call runs side by side, so that it maps few pages of a large
