@@ -15,8 +15,9 @@ jobs:
       matrix:
         os: [ubuntu-24.04, macos-15]
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - name: Let bubblewrap make user namespaces
         if: runner.os == 'Linux'
