@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::answer::checked_note;
-use super::{Gate, Person, Refusal, records};
+use super::{Gate, Person, Refusal};
 use crate::engine::actor::Actor;
 use crate::engine::digest::Digest;
+use crate::engine::json::with;
 use crate::engine::log::{self, Draft, Event, Field, Head, Payload};
 use crate::engine::policy::Policy;
 use crate::engine::signing::Signers;
@@ -70,7 +71,7 @@ impl Gate {
                 "the policy changed again after it was shown. Look at it again",
             ));
         }
-        let payload = records::with(self.attestation(&bytes)?, signers_field(&policy.signers));
+        let payload = with(self.attestation(&bytes)?, signers_field(&policy.signers));
         let head = self.record(person, Event::PolicyUpdated, &payload)?;
         Ok((head, policy.digest))
     }

@@ -11,6 +11,7 @@ use super::{Attempt, binding};
 use crate::engine::actor::Actor;
 use crate::engine::call::Action;
 use crate::engine::class::Class;
+use crate::engine::json::with;
 use crate::engine::log::{Batch, Draft, Event, Head};
 use crate::engine::mask;
 use crate::engine::policy::Ruling;
@@ -34,14 +35,6 @@ pub(super) enum Authority<'a> {
 pub(super) struct Call<'a> {
     pub attempt: &'a Attempt,
     pub judged: &'a Judged<'a>,
-}
-
-/// `object` with the members of `more`.
-pub(super) fn with(mut object: Value, more: Value) -> Value {
-    if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
-        fields.extend(more);
-    }
-    object
 }
 
 impl Call<'_> {

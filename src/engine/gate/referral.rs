@@ -9,6 +9,7 @@ use super::{Attempt, Gate, Step, binding};
 use crate::engine::call::{Action, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::digest::Digest;
+use crate::engine::json::with;
 use crate::engine::mask;
 use crate::engine::policy::Policy;
 use crate::engine::store::Durability;
@@ -202,7 +203,7 @@ impl Gate {
         let judged = &self.judge(attempt, policy)?;
         let mut draft = Call { attempt, judged }.registration(&judged.task, Some(denial.code));
         let detail = json!({ "detail": mask::line(&denial.detail, DETAIL_UNITS) });
-        draft.payload = super::records::with(draft.payload, detail);
+        draft.payload = with(draft.payload, detail);
         let mut ledger = self.lock()?;
         let mut batch = ledger.batch();
         batch.push(draft)?;

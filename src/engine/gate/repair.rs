@@ -6,6 +6,7 @@ use super::answer::checked_note;
 use super::oversee::signers_field;
 use super::{Gate, Person, Refusal, records};
 use crate::engine::digest::Digest;
+use crate::engine::json::with;
 use crate::engine::log::{Batch, Draft, Event};
 use crate::engine::policy::Policy;
 use crate::engine::signing::{self, Signers};
@@ -31,8 +32,8 @@ impl Gate {
                 "dropped_bytes": damage.dropped_bytes,
                 "saved_as": saved_as.map(|name| name.to_string_lossy()),
             }});
-            let restored = records::with(signers_field(&signers), attestation.unwrap_or_default());
-            let payload = records::with(repair, restored);
+            let restored = with(signers_field(&signers), attestation.unwrap_or_default());
+            let payload = with(repair, restored);
             person.write(
                 &mut batch,
                 Draft::new(Event::PolicyUpdated, &person.actor, payload),
@@ -103,12 +104,7 @@ fn close_all(person: &Person, batch: &mut Batch, questions: &Questions) -> Resul
             records::each_ask(question, revocation).collect()
         } else {
             let terms = json!({ "reason": "superseded", "abandoned": true });
-            records::withdrawals(
-                question,
-                &person.actor,
-                records::with(terms, closing.clone()),
-            )
-            .collect()
+            records::withdrawals(question, &person.actor, with(terms, closing.clone())).collect()
         };
         for draft in drafts {
             person.write(batch, draft)?;

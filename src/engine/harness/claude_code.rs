@@ -8,10 +8,11 @@ use super::envelope::Envelope;
 use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
-use super::reply::{Answers, decision, nested, with};
+use super::reply::{Answers, decision, nested};
 use super::{Adapter, Version, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
+use crate::engine::json::with;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -26,7 +27,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
         allow: |event, reason| allow(event, reason, &event.input()).map(nested),
         rewrite: Some(|event, reason, input| {
             let fields = allow(event, reason, input).unwrap_or_else(|| json!({}));
-            Some(nested(with(fields, "updatedInput", input.clone())))
+            Some(nested(with(fields, json!({ "updatedInput": input }))))
         }),
         can_interrupt: true,
         ..Answers::NESTED

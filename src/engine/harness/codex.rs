@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::envelope::Envelope;
 use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
-use super::reply::{Answers, decision, nested, with};
+use super::reply::{Answers, decision, nested};
 use super::{Adapter, Version};
 use crate::engine::call::{Action, Dialect, ToolCall};
 use crate::engine::class::Class;
+use crate::engine::json::with;
 use crate::engine::verdict::{Code, Denial};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -25,7 +28,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
         // An allow without `updatedInput` counts as a failure of the hook.
         allow: |_, _| None,
         rewrite: Some(|_, reason, input| {
-            let fields = with(decision("allow", reason), "updatedInput", input.clone());
+            let fields = with(decision("allow", reason), json!({ "updatedInput": input }));
             Some(nested(fields))
         }),
         ..Answers::NESTED

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::Harness;
 use super::envelope::{Directory, Envelope, Phase};
 use crate::engine::call::ToolCall;
+use crate::engine::json::with;
 use crate::engine::verdict::{Allowance, Code, Denial, Verdict};
 
 #[must_use]
@@ -50,15 +51,7 @@ pub(super) fn decision(word: &str, reason: &str) -> Value {
 }
 
 pub(super) fn nested(fields: Value) -> Value {
-    json!({ "hookSpecificOutput": with(fields, "hookEventName", "PreToolUse") })
-}
-
-/// `object` with one more key.
-pub(super) fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.insert(key.into(), value.into());
-    }
-    object
+    json!({ "hookSpecificOutput": with(fields, json!({ "hookEventName": "PreToolUse" })) })
 }
 
 impl Reply {
@@ -139,7 +132,7 @@ impl Harness {
         let (answers, reason) = (&self.adapter().answers, denial.to_string());
         let mut body = (answers.deny)(&reason);
         if denial.interrupt && answers.can_interrupt {
-            body = with(with(body, "continue", false), "stopReason", &*reason);
+            body = with(body, json!({ "continue": false, "stopReason": reason }));
         }
         let reply = Reply {
             reason: Some(reason),

@@ -36,6 +36,14 @@ pub fn canonical(value: &Value) -> Result<String, Error> {
     }
 }
 
+/// `object` with the members of `more`.
+pub fn with(mut object: Value, more: Value) -> Value {
+    if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
+        fields.extend(more);
+    }
+    object
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

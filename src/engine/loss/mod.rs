@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::checkout::top_of;
 use super::class::Class;
 use super::classify::{Finding, Target};
-use super::files;
 use super::gate::Host;
 use git::{Repository, Standing};
 
@@ -84,7 +84,7 @@ pub fn losses<'a>(findings: impl IntoIterator<Item = &'a Finding>, probe: Probe)
             let paths = paths().unwrap_or_default();
             is_vague |= paths.is_empty();
             for path in paths {
-                let kind = (rule.contains("clean"), checkout(&path).map(Path::to_owned));
+                let kind = (rule.contains("clean"), top_of(&path).map(Path::to_owned));
                 discards.entry(kind).or_default().push(path);
             }
         } else if *class == Class::VCS_REWRITE
@@ -150,24 +150,6 @@ fn expand(pattern: &str, probe: Probe) -> Option<Vec<PathBuf>> {
     Some(found)
 }
 
-/// The top of the checkout that `path` is in.
-fn checkout(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-/// The branch that is checked out where `folder` is.
-pub fn branch_at(folder: &Path) -> Option<String> {
-    let read = |path: &Path| String::from_utf8(files::read(path, 1 << 16).ok()?).ok();
-    let top = checkout(folder).filter(|top| top.is_absolute())?;
-    let linked = read(&top.join(".git"));
-    let own = linked
-        .as_deref()
-        .and_then(|link| link.trim().strip_prefix("gitdir: "));
-    let head = read(&top.join(own.unwrap_or(".git")).join("HEAD"))?;
-    let branch = head.trim().strip_prefix("ref: refs/heads/");
-    branch.filter(|name| *name != ".invalid").map(String::from)
-}
-
 fn dropped(repo: &Path, source: &str, branch: String, probe: Probe) -> Option<Loss> {
     let repository = Repository::open(repo, probe)?;
     let theirs = repository.resolve(&format!("refs/remotes/{branch}"))?;
@@ -182,7 +164,7 @@ fn left_behind(repo: &Path, revision: &str, probe: Probe) -> Option<Loss> {
 }
 
 fn discarded(paths: &[PathBuf], is_clean: bool, probe: Probe) -> Option<Loss> {
-    let repository = Repository::open(checkout(paths.first()?)?, probe)?;
+    let repository = Repository::open(top_of(paths.first()?)?, probe)?;
     let status = repository.status(paths)?;
     let that_are = |wanted| {
         let those = status.iter().filter(|(standing, _)| *standing == wanted);
@@ -206,7 +188,7 @@ fn count(mut paths: Vec<PathBuf>, probe: Probe) -> Files {
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     let mut by_checkout = BTreeMap::<Option<PathBuf>, Vec<PathBuf>>::new();
     for path in paths {
-        let top = path.parent().and_then(checkout).map(Path::to_owned);
+        let top = path.parent().and_then(top_of).map(Path::to_owned);
         by_checkout.entry(top).or_default().push(path);
     }
     let mut files = Files::default();

@@ -10,8 +10,9 @@ use super::mounts::{Mount, Mounts};
 use super::reserve::{Reservation, guarded_names};
 use super::survey::Survey;
 use super::{Error, Job, credentials};
+use crate::engine::checkout::top_of;
 use crate::engine::classify::guarded_paths;
-use crate::engine::store::{Store, repository_root, top_of};
+use crate::engine::store::{Store, repository_root};
 
 const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
 

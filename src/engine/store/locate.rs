@@ -1,11 +1,10 @@
 //! Finds the same store from any subfolder or linked worktree.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::files;
+use crate::engine::checkout::{primary_of, top_of};
 
 /// Where a store's files are. The paths are absolute, with links in their folders resolved.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,13 +42,6 @@ pub fn repository_root(start: &Path) -> PathBuf {
     primary_of(top).unwrap_or_else(|| top.into())
 }
 
-/// The top of the checkout that `path` is in. An empty `.git`, which a sandbox leaves while it runs,
-/// makes none.
-pub fn top_of(path: &Path) -> Option<&Path> {
-    let is_git = |git: PathBuf| git.join("HEAD").exists() || git.is_file();
-    path.ancestors().find(|folder| is_git(folder.join(".git")))
-}
-
 fn find_store(start: &Path) -> Option<PathBuf> {
     let has_store = |folder: &&Path| folder.join(".approval").is_dir();
     let Some(top) = top_of(start) else {
@@ -70,24 +62,4 @@ fn find_store(start: &Path) -> Option<PathBuf> {
         .find(has_store)
         .map(Path::to_owned)
         .or_else(|| find_store(top.parent()?))
-}
-
-fn primary_of(worktree: &Path) -> Option<PathBuf> {
-    let first_line = |path: &Path| {
-        Some(
-            String::from_utf8(files::read(path, 1 << 16).ok()?)
-                .ok()?
-                .lines()
-                .next()?
-                .to_owned(),
-        )
-    };
-    let named_by =
-        |top: &Path| Some(top.join(first_line(&top.join(".git"))?.strip_prefix("gitdir: ")?));
-    let git_dir = named_by(worktree)?;
-    let common = fs::canonicalize(git_dir.join(first_line(&git_dir.join("commondir"))?)).ok()?;
-    // The folder around a bare repository is no checkout, and may hold anything else.
-    let primary = common.parent()?;
-    let its_git_dir = named_by(primary).unwrap_or_else(|| primary.join(".git"));
-    (fs::canonicalize(its_git_dir).ok()? == common).then(|| primary.into())
 }

@@ -18,7 +18,7 @@ pub use anchor::Expectation;
 pub use cache::Identity;
 pub use error::Error;
 pub use ledger::{Durability, Ledger, Snapshot};
-pub use locate::{Location, find_root, repository_root, top_of};
+pub use locate::{Location, find_root, repository_root};
 pub use presence::Presence;
 pub use registry::Registry;
 pub use repair::Damage;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::engine::loss::branch_at;
+use crate::engine::checkout::branch_at;
 use crate::engine::store::Identity;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

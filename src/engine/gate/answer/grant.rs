@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::engine::digest::Digest;
 use crate::engine::gate::limits::{Limits, Stage};
 use crate::engine::gate::{Refusal, records};
+use crate::engine::json::with;
 use crate::engine::log::{Batch, Draft, Event, Field};
 use crate::engine::money::dollars;
 use crate::engine::policy::{Level, Policy};
@@ -104,7 +105,7 @@ impl Desk<'_> {
                 "policy_sha256": policy.digest,
                 "note": note,
             });
-            let payload = records::with(payload, first.take());
+            let payload = with(payload, first.take());
             person.write(
                 batch,
                 Draft::new(Event::Granted, &person.actor, payload)

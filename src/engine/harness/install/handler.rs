@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::command::{EXIT_ON_DENY, PROJECT_ONLY};
 use super::{Error, HookCommand, Site};
-use crate::engine::harness::{Harness, reply::with};
+use crate::engine::harness::Harness;
+use crate::engine::json::with;
 use crate::engine::state::Question;
 
 /// The harness's timeout: an hour for a person, and a margin to deny in.
@@ -85,13 +86,7 @@ impl Harness {
                 command.push(name, value);
             }
         }
-        let handler = |line| {
-            with(
-                json!({ "type": "command" }),
-                setup.layout.command_key(),
-                line,
-            )
-        };
+        let handler = |line| json!({ "type": "command", setup.layout.command_key(): line });
         let post = handler(command.line(self));
 
         let cap = if let Some(wait) = self.max_wait() {
@@ -109,11 +104,10 @@ impl Harness {
             .extend(setup.noisy_shell.then(|| EXIT_ON_DENY.into()));
         let mut pre = with(
             handler(command.guarded_line(self)),
-            setup.timeout.key,
-            setup.timeout.number(cap),
+            json!({ setup.timeout.key: setup.timeout.number(cap) }),
         );
         if let Some((key, value)) = setup.fail_closed {
-            pre = with(pre, key, value());
+            pre = with(pre, json!({ key: value() }));
         }
         let posts = setup.post.iter().map(|event| (*event, post.clone()));
         Ok([(setup.pre, pre)].into_iter().chain(posts).collect())

@@ -8,7 +8,8 @@ use super::Registration;
 use super::command::unguarded;
 use super::setup::{Layout, Sessions};
 use crate::engine::call::{Action, ToolCall};
-use crate::engine::harness::{Harness, reply::with};
+use crate::engine::harness::Harness;
+use crate::engine::json::with;
 
 /// A verb that is a person's, whatever the policy says. So no approver is asked.
 const COMMAND: &str = "approval grant doctor-probe";
@@ -46,7 +47,7 @@ impl Harness {
         let (adapter, root) = (self.adapter(), root.to_string_lossy());
         let mut input = json!({ "command": COMMAND });
         if let Some(directory) = adapter.directory {
-            input = with(input, directory.key(), &*root);
+            input = with(input, json!({ directory.key(): root }));
         }
         Probe {
             arguments: match adapter.setup.layout {

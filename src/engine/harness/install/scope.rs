@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::setup::Sessions;
 use super::{Registration, Site};
+use crate::engine::checkout::linked_worktrees;
 use crate::engine::harness::Harness;
 use crate::engine::harness::envelope::Envelope;
 
@@ -93,32 +94,12 @@ pub(super) fn project_file_reaches(Site { root, home, .. }: &Site) -> bool {
 /// repository above counts, so a new `.git` in between hides none.
 pub(super) fn checkouts(root: &Path) -> Vec<PathBuf> {
     let root = root.canonicalize().unwrap_or_else(|_| root.into());
-    let linked = root
-        .ancestors()
-        .filter_map(|top| linked_worktrees(top, &root));
-    let mut checkouts: Vec<_> = linked.flatten().collect();
+    let twins = |top| {
+        let inside = root.strip_prefix(top).ok()?;
+        Some(linked_worktrees(top).filter_map(move |top| top.join(inside).canonicalize().ok()))
+    };
+    let mut checkouts: Vec<_> = root.ancestors().filter_map(twins).flatten().collect();
     checkouts.retain(|checkout| *checkout != root);
     checkouts.insert(0, root);
     checkouts
-}
-
-fn linked_worktrees(top: &Path, root: &Path) -> Option<Vec<PathBuf>> {
-    let pointer = |folder: &Path, name: &str| {
-        let text = fs::read_to_string(folder.join(name)).ok()?;
-        Some(
-            folder.join(
-                text.trim_start_matches("gitdir: ")
-                    .trim_end_matches(['\r', '\n']),
-            ),
-        )
-    };
-    let git = pointer(top, ".git").unwrap_or_else(|| top.join(".git"));
-    let common = pointer(&git, "commondir").unwrap_or(git);
-    let inside = root.strip_prefix(top).ok()?;
-    let entries = fs::read_dir(common.join("worktrees")).ok()?.flatten();
-    let checkout = |entry: fs::DirEntry| {
-        let link = pointer(&entry.path(), "gitdir")?;
-        link.parent()?.join(inside).canonicalize().ok()
-    };
-    Some(entries.filter_map(checkout).collect())
 }

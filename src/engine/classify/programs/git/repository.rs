@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use crate::engine::checkout::{GitFolders, branch_in};
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::paths::{Made, normalise};
 use crate::engine::classify::shell::{Head, State};
@@ -43,24 +44,11 @@ impl Judge<'_> {
             self.made_at(folder).any(|made| *made == Made::Repository)
                 || self.on_disk(&value::join(folder, ".git")).is_some()
         })?;
-        let follow = |folder: &str, pointer: &str| {
-            normalise(&value::join(
-                folder,
-                pointer.trim_start_matches("gitdir:").trim(),
-            ))
-        };
-        let dot_git = value::join(top, ".git");
-        let own = self
-            .file_text(&dot_git)
-            .map(|pointer| follow(top, &pointer));
-        let common = own.as_ref().map(|own| {
-            self.file_text(&format!("{own}/commondir"))
-                .map_or(own.clone(), |pointer| follow(own, &pointer))
-        });
+        let folders = GitFolders::of(top.as_ref(), |path| self.file_text(path.to_str()?));
         Some(Repository {
             top: top.to_owned(),
-            common: common.unwrap_or(dot_git.clone()),
-            own: own.unwrap_or(dot_git),
+            common: normalise(folders.common.to_str()?),
+            own: normalise(folders.own.to_str()?),
         })
     }
 
@@ -74,12 +62,7 @@ impl Judge<'_> {
                 let text = self
                     .file_text(&format!("{}/HEAD", repository.own))
                     .unwrap_or_default();
-                // A repository that keeps its refs in a reftable has a placeholder here.
-                let branch = text
-                    .trim_end()
-                    .strip_prefix("ref: refs/heads/")
-                    .filter(|name| *name != ".invalid")
-                    .map_or_else(value::any, str::to_owned);
+                let branch = branch_in(&text).map_or_else(value::any, str::to_owned);
                 Head {
                     base: branch.clone(),
                     branch,
