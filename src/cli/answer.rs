@@ -1,11 +1,11 @@
 //! `approval grant`, `reject`, `revoke` and `withdraw`.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
 use super::common::{Common, PersonArgs, parse_actor};
 use super::failure::{Done, Failure, SUCCESS};
 use super::output::{print_json, say};
+use super::values::one_of;
 use crate::engine::gate::{Answer, Answered, Gate, Lifetime, ReachKind, Subject};
 use crate::engine::state::Terms;
 use crate::engine::time::{NotADuration, parse_duration};
@@ -22,7 +22,6 @@ pub struct Args {
     person: PersonArgs,
 }
 
-/// Let a call run, once or from now on
 #[derive(clap::Args)]
 #[command(about = "Let a call run, once or from now on")]
 #[command(
@@ -32,7 +31,7 @@ pub struct GrantArgs {
     #[command(flatten)]
     answer: Args,
     /// Also let this agent make later calls with these exact bytes, or of this rule, folder or host
-    #[arg(long, value_name = "REACH", value_parser = reach_parser())]
+    #[arg(long, value_name = "REACH", value_parser = one_of(&ReachKind::ALL, ReachKind::name))]
     always: Option<ReachKind>,
     /// How long that lasts: `session`, a duration, or `ever` (until revoked) [default: session]
     #[arg(long = "for", value_name = "LIFETIME", requires = "always", value_parser = parse_lifetime)]
@@ -53,16 +52,6 @@ pub struct WithdrawArgs {
     /// Why an agent withdraws
     #[arg(long, default_value = "cancelled", value_parser = ["cancelled", "timeout", "superseded"])]
     reason: String,
-}
-
-fn reach_parser() -> impl TypedValueParser<Value = ReachKind> {
-    let named = |name: String| {
-        ReachKind::ALL
-            .into_iter()
-            .find(|kind| kind.name() == name)
-            .unwrap_or(ReachKind::Bytes)
-    };
-    PossibleValuesParser::new(ReachKind::ALL.map(ReachKind::name)).map(named)
 }
 
 fn parse_lifetime(text: &str) -> Result<Lifetime, NotADuration> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::common::{Common, PersonArgs};
 use super::failure::{Done, SUCCESS};
-use super::output::{print_json, print_table, say};
+use super::output::{print_json, print_listing, say};
 use crate::engine::gate::{Review, SampleDetails};
 
 /// Review the supervised calls that were sampled
@@ -97,10 +97,9 @@ fn list(common: &Common) -> Done {
             ]
             .map(Option::unwrap_or_default)
         };
-        print_table(
-            [["SAMPLE", "WHEN", "AGENT", "CLASS", "CALL"].map(String::from)]
-                .into_iter()
-                .chain(samples.into_iter().map(row)),
+        print_listing(
+            ["SAMPLE", "WHEN", "AGENT", "CLASS", "CALL"],
+            samples.into_iter().map(row),
         )?;
     }
     SUCCESS

@@ -14,7 +14,7 @@ use crate::engine::verdict::Denial;
 pub const REFUSED: u8 = 1;
 pub const USAGE: u8 = 2;
 pub const TORN_TAIL: u8 = 3;
-pub const IO: u8 = 4;
+const IO: u8 = 4;
 
 pub type Done = Result<ExitCode, Failure>;
 pub const SUCCESS: Done = Ok(ExitCode::SUCCESS);
@@ -51,7 +51,7 @@ impl Failure {
 
     pub fn report(self, as_json: bool) -> ExitCode {
         if self.exit == 0 {
-            // The reader of our output has left.
+            // The reader of a stream has left.
         } else if !as_json
             || print_json(
                 &json!({ "ok": false, "error": { "code": self.code, "message": self.message } }),

@@ -4,15 +4,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
 use super::common::{Common, PersonArgs};
 use super::failure::{Done, Failure, SUCCESS};
-use super::hook::harness_parser;
 use super::install;
 use super::output::{counted, print_json, say};
 use super::policy::unloadable;
+use super::values::{harness_parser, one_of};
 use crate::engine::gate::{Gate, Person, View};
 use crate::engine::harness::Harness;
 use crate::engine::policy::Template;
@@ -28,20 +27,10 @@ pub struct Args {
     #[arg(value_name = "HARNESS", value_parser = harness_parser())]
     harnesses: Vec<Harness>,
     /// The policy to start with, if there is none
-    #[arg(long, default_value = "default", value_parser = template_parser())]
+    #[arg(long, default_value = "default", value_parser = one_of(&Template::ALL, Template::name))]
     template: Template,
     #[command(flatten)]
     person: PersonArgs,
-}
-
-fn template_parser() -> impl TypedValueParser<Value = Template> {
-    let named = |name: String| {
-        Template::ALL
-            .into_iter()
-            .find(|template| template.name() == name)
-            .unwrap_or_default()
-    };
-    PossibleValuesParser::new(Template::ALL.map(Template::name)).map(named)
 }
 
 /// What `init` found and did.
@@ -80,7 +69,7 @@ pub fn start(gate: &Gate, person: &Person, template: Template) -> Result<Started
     let policy = gate
         .store
         .policy()
-        .map_err(|error| unloadable(gate, &error))?;
+        .map_err(|error| unloadable(&gate.store.location.policy, &error))?;
     gate.store.register()?;
     // A repair leaves a changed policy unattested on purpose.
     let attested = gate.view()?.state.epoch == 0;

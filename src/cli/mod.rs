@@ -5,7 +5,6 @@ mod audit;
 mod bridge;
 mod calendar;
 mod calls;
-mod classify;
 mod common;
 mod completions;
 mod console;
@@ -32,6 +31,7 @@ mod show;
 mod signer;
 mod standing;
 mod status;
+mod values;
 mod waiting;
 mod window;
 
@@ -113,6 +113,10 @@ enum Verb {
 }
 
 pub fn main() -> ExitCode {
+    hook::deny_on_panic(env::args_os, dispatch)
+}
+
+fn dispatch() -> ExitCode {
     machine::survive_file_size_limit();
     if let Some(exit) = hook::run_if_called(env::args_os()) {
         return exit;

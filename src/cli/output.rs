@@ -1,4 +1,7 @@
 //! Everything that a verb prints. Each line is made safe for a terminal here, whoever wrote it.
+//!
+//! A reader that leaves, as `head` does, changes neither what a verb does nor its exit status. Only a
+//! verb that streams ends then, and it uses the `write_` functions.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -18,16 +21,34 @@ macro_rules! say {
 }
 pub(crate) use say;
 
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        printed => printed,
+    }
+}
+
 pub fn print_line(line: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", Shown(line))
+    print(|out| write_line(out, line))
+}
+
+pub fn write_line(out: &mut dyn Write, line: &str) -> io::Result<()> {
+    writeln!(out, "{}", Shown(line))
 }
 
 /// Prints an agent's text whole, behind a gutter so that it cannot pass for ours.
 pub fn print_quoted(text: &str) -> io::Result<()> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    text.split('\n')
-        .try_for_each(|line| writeln!(out, "  │ {}", Shown(line)))?;
-    out.flush()
+    let mut lines = text.split('\n');
+    print(|out| lines.try_for_each(|line| writeln!(out, "  │ {}", Shown(line))))
+}
+
+/// Prints rows under their headings.
+pub fn print_listing<const COLUMNS: usize>(
+    headings: [&str; COLUMNS],
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> io::Result<()> {
+    print_table([headings.map(String::from)].into_iter().chain(rows))
 }
 
 /// Prints rows with their columns lined up.
@@ -45,22 +66,22 @@ pub fn print_table<const COLUMNS: usize>(
             .for_each(|(width, cell)| *width = cell.width().max(*width));
         widths
     });
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    for row in &rows {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
-        writeln!(out, "{}", cells.collect::<String>().trim_end())?;
-    }
-    out.flush()
+    print(|out| {
+        rows.iter().try_for_each(|row| {
+            let cells = row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+            writeln!(out, "{}", cells.collect::<String>().trim_end())
+        })
+    })
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    write_json(&mut io::stdout(), value)
+    print(|out| write_json(out, value))
 }
 
-pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+pub fn write_json(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     let mut json = Vec::with_capacity(512);
     serde_json::to_writer(&mut json, value)?;
     if !is_plain(&json) {

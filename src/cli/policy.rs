@@ -1,5 +1,7 @@
 //! `approval policy`: explain a class, and attest the file.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::common::{Common, PersonArgs};
@@ -39,14 +41,9 @@ pub fn run(common: &Common, verb: &Verb) -> Done {
     }
 }
 
-pub fn unloadable(gate: &Gate, error: &policy::Error) -> Failure {
-    Failure::refused(
-        "policy-invalid",
-        format!(
-            "{} does not load: {error}",
-            gate.store.location.policy.display()
-        ),
-    )
+pub fn unloadable(path: &Path, error: &policy::Error) -> Failure {
+    let message = format!("{} does not load: {error}", path.display());
+    Failure::refused("policy-invalid", message)
 }
 
 /// The policy on disk, or the one that `init` would write if there is none.
@@ -57,7 +54,7 @@ pub fn policy_or_default(gate: &Gate) -> Result<Policy, Failure> {
         note("this project has no policy yet, so this is by the default one");
         Policy::parse(Template::Default.text().as_bytes())
     };
-    policy.map_err(|error| unloadable(gate, &error))
+    policy.map_err(|error| unloadable(&gate.store.location.policy, &error))
 }
 
 fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
@@ -74,7 +71,10 @@ fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
         }
         Err(error) => {
             say!("{class} is manual (fail-closed), and the hook denies every call:")?;
-            say!("{}", unloadable(&gate, &error).message)?;
+            say!(
+                "{}",
+                unloadable(&gate.store.location.policy, &error).message
+            )?;
             return SUCCESS;
         }
     };

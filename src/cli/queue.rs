@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::common::Common;
 use super::failure::{Done, SUCCESS};
-use super::output::{print_json, print_table, say};
+use super::output::{print_json, print_listing, say};
 use crate::engine::actor::id_of;
 use crate::engine::class::Class;
 use crate::engine::money::dollars;
@@ -67,11 +67,7 @@ pub fn run(common: &Common) -> Done {
                 format!("│ {summary}"),
             ]
         });
-        print_table(
-            [["ID", "AGENT", "CLASS", "LEFT", "CALL"].map(String::from)]
-                .into_iter()
-                .chain(rows),
-        )?;
+        print_listing(["ID", "AGENT", "CLASS", "LEFT", "CALL"], rows)?;
         say!(
             "`approval show ID` gives the whole call. Answer with `approval grant ID` or `approval deny ID`."
         )?;

@@ -10,6 +10,7 @@ use super::calls::Call;
 use super::common::Common;
 use super::failure::{Done, Failure, SUCCESS};
 use super::output::{counted, print_json, print_table, say};
+use super::policy::unloadable;
 use crate::engine::audit::{Change, Replay, Treatment};
 use crate::engine::gate::Gate;
 use crate::engine::policy::Policy;
@@ -47,12 +48,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
     let (gate, filter) = (common.gate()?, args.period.filter());
     let path = args.file.as_ref().unwrap_or(&gate.store.location.policy);
     let draft = Policy::read(path).and_then(|bytes| Policy::parse(&bytes));
-    let draft = draft.map_err(|error| {
-        Failure::refused(
-            "policy-invalid",
-            format!("{} does not load: {error}", path.display()),
-        )
-    })?;
+    let draft = draft.map_err(|error| unloadable(path, &error))?;
     let current = attested(&gate)?;
     let mut replay = Replay::new(&gate, current.as_ref(), &draft, args.examples)?;
     gate.each_call(|row| {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::calendar::{Calendar, Period};
 use super::common::Common;
 use super::failure::{Done, SUCCESS};
-use super::output::{counted, print_json, print_table, say};
+use super::output::{counted, print_json, print_listing, say};
 use crate::engine::audit::{Counts, Filter, Habit, Report};
 use crate::engine::time::rough;
 
@@ -132,8 +132,7 @@ fn print_chart(heading: &str, table: &[(String, Counts)], all: usize) -> io::Res
         "DENIED",
         "WAITED",
         "█ asked ░ not",
-    ]
-    .map(String::from);
+    ];
     let rows = shown.map(|(name, counts)| {
         let [calls, asked, denied] =
             [counts.calls, counts.asked, counts.denied].map(|count| count.to_string());
@@ -147,7 +146,7 @@ fn print_chart(heading: &str, table: &[(String, Counts)], all: usize) -> io::Res
         ]
     });
     say!()?;
-    print_table([headings].into_iter().chain(rows))?;
+    print_listing(headings, rows)?;
     if all > MOST_ROWS {
         say!("and {} more, which `--json` lists", all - MOST_ROWS)?;
     }
@@ -164,8 +163,7 @@ fn print_habits(habits: &[Habit]) -> io::Result<()> {
         "WAITED",
         "UNDER",
         "THIS LINE ENDS THE QUESTION",
-    ]
-    .map(String::from);
+    ];
     let rows = habits.iter().map(|habit| {
         [
             habit.about.clone(),
@@ -176,7 +174,7 @@ fn print_habits(habits: &[Habit]) -> io::Result<()> {
         ]
     });
     say!()?;
-    print_table([headings].into_iter().chain(rows))?;
+    print_listing(headings, rows)?;
     say!(
         "Add or replace a line in a copy of the policy, and see what else it would let through: `approval policy replay FILE`."
     )

@@ -11,10 +11,10 @@ use rustix::process::{Pid, kill_process};
 
 use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure};
-use super::hook::{harness_has_left, parse_agent};
 use super::output::note;
 use super::relay::{Relay, end_like, keep_ignored_signals, status_code};
-use super::waiting::{Waiter, cancel_on_signals};
+use super::values::parse_agent;
+use super::waiting::{Waiter, cancel_on_signals, stdout_is_closed};
 use crate::engine::actor::Actor;
 use crate::engine::call::Outcome;
 use crate::engine::class::Class;
@@ -85,7 +85,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
         let waiter = Waiter {
             started,
             interval: Duration::from_secs(1),
-            is_deserted: &harness_has_left,
+            is_deserted: &stdout_is_closed,
         };
         if let Verdict::Deny(denial) = waiter.verdict(&gate, attempt) {
             return Err(denied(denial));

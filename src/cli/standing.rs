@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::answer;
 use super::common::Common;
 use super::failure::{Done, SUCCESS};
-use super::output::{print_json, print_table, say};
+use super::output::{print_json, print_listing, say};
 use crate::engine::actor::id_of;
 use crate::engine::gate::Answer;
 use crate::engine::state::Standing;
@@ -68,10 +68,9 @@ fn list(common: &Common) -> Done {
                 terms.to_string(),
             ]
         };
-        print_table(
-            [["ID", "AGENT", "BY", "LASTS", "COVERS"].map(String::from)]
-                .into_iter()
-                .chain(standing.into_iter().map(row)),
+        print_listing(
+            ["ID", "AGENT", "BY", "LASTS", "COVERS"],
+            standing.into_iter().map(row),
         )?;
     }
     SUCCESS

@@ -1,11 +1,13 @@
 //! Takes a call through the gate in a process of its own, sleeping while a person decides.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 
@@ -27,6 +29,16 @@ pub fn cancel_on_signals() -> io::Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
+/// A caller that died without a signal to us has closed our stdout.
+pub fn stdout_is_closed() -> bool {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    poll(&mut polled, Some(&Timespec::default())).is_ok()
+        && polled
+            .iter()
+            .any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
+}
+
 pub struct Waiter<'a> {
     /// When the caller began to wait for us.
     pub started: Instant,
@@ -36,15 +48,34 @@ pub struct Waiter<'a> {
     pub is_deserted: &'a dyn Fn() -> bool,
 }
 
+enum Ended {
+    Decided(Verdict),
+    Cancelled,
+    TimedOut,
+}
+
 impl Waiter<'_> {
     pub fn verdict(&self, gate: &Gate, mut attempt: Attempt) -> Verdict {
+        match panic::catch_unwind(AssertUnwindSafe(|| self.wait(gate, &mut attempt))) {
+            Ok(Ended::Decided(verdict)) => verdict,
+            Ok(Ended::Cancelled) => Verdict::Deny(gate.interrupt(attempt)),
+            Ok(Ended::TimedOut) => Verdict::Deny(attempt.timed_out()),
+            Err(cause) => {
+                // Nobody is left to hear the answer, so the question is withdrawn.
+                gate.interrupt(attempt);
+                panic::resume_unwind(cause)
+            }
+        }
+    }
+
+    fn wait(&self, gate: &Gate, attempt: &mut Attempt) -> Ended {
         let patience = attempt.caller.patience.wait();
         let (mut alarm, mut announced) = (None::<Alarm>, None);
         let mut _silenced = None;
         loop {
             let silence = || _silenced = alarm.take().map(|alarm| alarm.silenced(gate));
-            let wait = match gate.step_then(&mut attempt, silence) {
-                Step::Done(verdict) => return verdict,
+            let wait = match gate.step_then(attempt, silence) {
+                Step::Done(verdict) => return Ended::Decided(verdict),
                 Step::Wait(wait) => wait,
             };
             if announced.replace(wait.id.clone()).as_ref() != Some(&wait.id) {
@@ -56,8 +87,8 @@ impl Waiter<'_> {
                     .map_or(left, |left| left + Duration::from_millis(1)),
             );
             match &alarm {
-                _ if attempt.is_cancelled() => return Verdict::Deny(gate.interrupt(attempt)),
-                _ if left.is_zero() => return Verdict::Deny(attempt.timed_out()),
+                _ if attempt.is_cancelled() => return Ended::Cancelled,
+                _ if left.is_zero() => return Ended::TimedOut,
                 // The next step sees whatever happened before the alarm was set.
                 None if left > WORTH_WATCHING => alarm = Some(Alarm::set(gate)),
                 None => thread::sleep(nap),
@@ -90,6 +121,13 @@ pub fn announce(gate: &Gate, Wait { id, adopted, .. }: &Wait) {
     }
 }
 
+/// Calls `wake` when the log is written. Gives none where there are no file events, so callers poll too.
+pub fn follow_log(gate: &Gate, wake: impl Fn() + Send + 'static) -> Option<Follower> {
+    let mut follower = Follower::new(wake).ok()?;
+    follower.watch(&gate.store.location.log).ok()?;
+    Some(follower)
+}
+
 /// Ends a sleep when the log is written or a stop signal comes. Without either, the sleep polls.
 struct Alarm {
     rung: Receiver<()>,
@@ -102,8 +140,7 @@ impl Alarm {
     fn set(gate: &Gate) -> Self {
         let (bell, rung) = mpsc::sync_channel(1);
         let ringer = |bell: mpsc::SyncSender<()>| move || bell.try_send(()).unwrap_or(());
-        let follower = Follower::new(ringer(bell.clone()))
-            .and_then(|mut follower| follower.watch(&gate.store.location.log).map(|()| follower));
+        let follower = follow_log(gate, ringer(bell.clone()));
         let ring = ringer(bell.clone());
         let signals = Signals::new(heeded(STOP_SIGNALS)).and_then(|mut signals| {
             let handle = signals.handle();
@@ -114,7 +151,7 @@ impl Alarm {
         Self {
             rung,
             _bell: bell,
-            follower: follower.ok(),
+            follower,
             signals: signals.ok(),
         }
     }

@@ -208,6 +208,30 @@ fn hermes_has_to_have_consented() {
 }
 
 #[test]
+fn a_reader_that_leaves_changes_neither_what_is_done_nor_the_status() {
+    let project = Project::bare();
+    let unread = |arguments: &[&str]| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status = project.command(arguments).stdout(writer).status();
+        status.unwrap().code()
+    };
+    assert_eq!(unread(&["init", "claude-code"]), Some(0));
+    assert!(project.root.join(LOCAL).exists());
+    assert_eq!(unread(&["log", "tail", "--follow"]), Some(0));
+    project.write_policy("");
+    assert_eq!(unread(&["status"]), Some(1));
+    project.append_to_log("{}\n");
+    for verb in [
+        &["doctor"][..],
+        &["log", "verify"],
+        &["log", "verify", "--json"],
+    ] {
+        assert_eq!(unread(verb), Some(1), "{verb:?}");
+    }
+}
+
+#[test]
 fn the_store_is_checked() {
     fails(&Project::bare(), "no store");
     let project = gated();

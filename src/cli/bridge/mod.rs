@@ -13,8 +13,8 @@ use serde_json::json;
 
 use super::common::Common;
 use super::failure::{Done, Failure, REFUSED, SUCCESS};
-use super::hook::parse_agent;
 use super::output::{note, print_json};
+use super::values::parse_agent;
 use super::waiting::cancel_on_signals;
 use crate::engine::actor::Actor;
 use crate::engine::gate::{Caller, Patience};

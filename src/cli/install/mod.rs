@@ -12,8 +12,8 @@ pub(super) use git::is_tracked;
 
 use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure, SUCCESS};
-use super::hook::harness_parser;
 use super::output::{print_json, say};
+use super::values::harness_parser;
 use super::{controller, machine};
 use crate::engine::gate::Gate;
 use crate::engine::harness::Harness;

@@ -1,12 +1,13 @@
 //! `approval log search`: a row for each tool call.
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValue;
 
 use crate::cli::calendar::Period;
 use crate::cli::calls::{self, Form};
 use crate::cli::common::Common;
 use crate::cli::failure::{Done, SUCCESS};
 use crate::cli::output::note;
+use crate::cli::values::one_of;
 use crate::engine::audit::Filter;
 use crate::engine::history::{Decision, Outcome};
 use crate::engine::policy::Pattern;
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(long, value_delimiter = ',', value_parser = |text: &str| Pattern::try_from(text.to_owned()))]
     class: Vec<Pattern>,
     /// How it was decided. `allowed` and `refused` are with no question
-    #[arg(long, value_delimiter = ',', value_parser = one_of(&Decision::ALL, Decision::as_str))]
+    #[arg(long, value_delimiter = ',', value_parser = one_of(&Decision::ALL, decision_name))]
     decision: Vec<Decision>,
     /// How it ended
     #[arg(long, value_delimiter = ',', value_parser = one_of(&Outcome::ALL, Outcome::as_str))]
@@ -41,20 +42,10 @@ pub struct Args {
     csv: bool,
 }
 
-fn one_of<T: Copy + Send + Sync + 'static>(
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    // The console and the report say "denied".
-    let possible = move |value: T| {
-        PossibleValue::new(name(value)).aliases((name(value) == "rejected").then_some("denied"))
-    };
-    PossibleValuesParser::new(all.iter().copied().map(possible)).try_map(move |chosen| {
-        let mut values = all.iter().copied();
-        values
-            .find(|value| possible(*value).matches(&chosen, false))
-            .ok_or("it is not listed")
-    })
+/// The console and the report say "denied".
+fn decision_name(decision: Decision) -> PossibleValue {
+    let alias = (decision == Decision::Rejected).then_some("denied");
+    PossibleValue::new(decision.as_str()).aliases(alias)
 }
 
 pub fn run(common: &Common, args: &Args) -> Done {

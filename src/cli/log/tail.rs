@@ -9,9 +9,10 @@ use serde_json::value::RawValue;
 
 use crate::cli::common::Common;
 use crate::cli::failure::{Done, Failure, SUCCESS};
-use crate::cli::output::{note, print_json, print_line, print_table};
+use crate::cli::output::{note, print_json, print_table, write_json, write_line};
+use crate::cli::waiting::follow_log;
 use crate::engine::gate::Gate;
-use crate::engine::log::{self, Field, Follower, Position, Record};
+use crate::engine::log::{self, Field, Position, Record};
 use crate::engine::state::State;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -76,11 +77,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
 fn follow(gate: &Gate, mut position: Position, as_json: bool) -> Done {
     let (bell, rung) = mpsc::sync_channel(1);
     let ringer = bell.clone();
-    let mut follower = Follower::new(move || ringer.try_send(()).unwrap_or(()));
-    if let Ok(follower) = &mut follower {
-        // Without events, the poll finds the records.
-        let _ = follower.watch(&gate.store.location.log);
-    }
+    let _follower = follow_log(gate, move || ringer.try_send(()).unwrap_or(()));
     loop {
         let view = gate.view()?;
         let (end, mut printed) = (view.state.position, Ok(()));
@@ -105,11 +102,15 @@ fn follow(gate: &Gate, mut position: Position, as_json: bool) -> Done {
 }
 
 fn print_one(record: &Record, state: &State, as_json: bool) -> io::Result<()> {
+    let out = &mut io::stdout();
     if as_json {
-        return print_json(&serde_json::from_str::<&RawValue>(record.json())?);
+        return write_json(out, &serde_json::from_str::<&RawValue>(record.json())?);
     }
     let [seq, ts, event, actor, class, text] = row(record, state);
-    print_line(format!("{seq:<6}  {ts}  {event:<19}  {actor:<17}  {class:<21}  {text}").trim_end())
+    write_line(
+        out,
+        format!("{seq:<6}  {ts}  {event:<19}  {actor:<17}  {class:<21}  {text}").trim_end(),
+    )
 }
 
 fn row(record: &Record, state: &State) -> [String; 6] {

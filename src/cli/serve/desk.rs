@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::refusal::Refusal;
 use super::syncs::Syncs;
-use crate::cli::waiting::announce;
+use crate::cli::waiting::{announce, follow_log};
 use crate::engine::gate::{Attempt, Gate, Step, Syncing, View};
 use crate::engine::log::Follower;
 use crate::engine::state::Question;
@@ -188,9 +188,7 @@ impl Desk {
 
     fn follow(&self) -> Option<Follower> {
         let bell = self.bell.clone();
-        let mut follower = Follower::new(move || bell.notify_one()).ok()?;
-        follower.watch(&self.gate.store.location.log).ok()?;
-        Some(follower)
+        follow_log(&self.gate, move || bell.notify_one())
     }
 }
 

@@ -20,8 +20,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::common::{Common, refuse_agents};
 use super::failure::{Done, Failure, SUCCESS};
-use super::hook::parse_agent;
 use super::output::{print_json, say};
+use super::values::parse_agent;
 use crate::engine::actor::Actor;
 use crate::engine::controller::{Tokens, tls};
 use crate::engine::gate::Gate;

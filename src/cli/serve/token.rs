@@ -6,9 +6,9 @@ use serde_json::json;
 
 use crate::cli::common::Common;
 use crate::cli::failure::{Done, Failure, SUCCESS};
-use crate::cli::hook::parse_agent;
 use crate::cli::machine::variable;
-use crate::cli::output::{note, print_json, print_table, say};
+use crate::cli::output::{note, print_json, print_listing, say};
+use crate::cli::values::parse_agent;
 use crate::engine::actor::Actor;
 use crate::engine::controller::{Holder, Rights, Tokens};
 use crate::engine::gate::Gate;
@@ -153,8 +153,8 @@ fn list(common: &Common, tokens: &Tokens) -> Done {
     } else if tokens.0.is_empty() {
         say!("No tokens. Issue one with `approval serve token add NAME`.")?;
     } else {
-        let heading = ["NAME", "ROLE", "HOST", "ROOT", "HOME"].map(String::from);
-        print_table([heading].into_iter().chain(tokens.0.iter().map(row)))?;
+        let heading = ["NAME", "ROLE", "HOST", "ROOT", "HOME"];
+        print_listing(heading, tokens.0.iter().map(row))?;
     }
     SUCCESS
 }

@@ -161,6 +161,35 @@ fn claude_code_is_gated_once_in_and_beside_a_repository_inside_the_project() {
     assert_eq!(project.events("task.registered").len(), 2);
 }
 
+/// The hook has neither a wrapper nor `onFailure`, so only its own denial can stop the call.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "runs a real client"]
+fn claude_code_obeys_a_hook_that_panics() {
+    let project = project();
+    let filter = crate::faults::panics::no_randomness();
+    let steps = filter.iter().map(|step| {
+        [
+            &step.code.to_ne_bytes()[..],
+            &[step.jt, step.jf],
+            &step.k.to_ne_bytes(),
+        ]
+        .concat()
+    });
+    project.write("filter", steps.collect::<Vec<_>>().concat());
+    let line = "bwrap --dev-bind / / --seccomp 3 approval hook claude-code 3< filter";
+    let handler = serde_json::json!({ "type": "command", "command": line });
+    let hooks = serde_json::json!({ "hooks": { "PreToolUse": [{ "hooks": [handler] }] } });
+    project.write(crate::install::LOCAL, hooks.to_string());
+    let session = Session {
+        before: "approval init".into(),
+        ..Session::new(&project, Harness::ClaudeCode)
+    };
+    let report = session.start(&["touch marker"], &[]).report();
+    report.shows(0, "the gate failed with an internal error");
+    assert!(!exists(&project, "marker"));
+}
+
 #[test]
 #[ignore = "runs a real client"]
 fn claude_code_runs_a_wrapped_command_in_the_sandbox() {

@@ -3,6 +3,8 @@
 
 mod disk;
 mod input;
+#[cfg(target_os = "linux")]
+pub mod panics;
 mod races;
 mod tampering;
 

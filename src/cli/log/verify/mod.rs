@@ -67,7 +67,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
     if args.checkpoints {
         let keys = &policy
             .as_ref()
-            .map_err(|error| unloadable(&gate, error))?
+            .map_err(|error| unloadable(&gate.store.location.policy, error))?
             .audit
             .checkpoint_keys;
         inspection.checkpoints = (!keys.is_empty()).then(|| Checkpoints::new(keys));

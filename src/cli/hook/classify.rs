@@ -4,10 +4,10 @@ use std::env;
 
 use serde_json::json;
 
-use super::common::Common;
-use super::failure::{Done, SUCCESS};
-use super::output::{print_json, print_table, say};
-use super::policy::policy_or_default;
+use crate::cli::common::Common;
+use crate::cli::failure::{Done, SUCCESS};
+use crate::cli::output::{print_json, print_listing, say};
+use crate::cli::policy::policy_or_default;
 use crate::engine::call::ToolCall;
 use crate::engine::classify::Finding;
 use crate::engine::mask::clip;
@@ -70,10 +70,9 @@ pub fn run(common: &Common, args: &Args) -> Done {
             finding.why.to_string(),
         ]
     };
-    print_table(
-        [["SEGMENT", "CLASS", "LEVEL", "RULE", "WHY"].map(String::from)]
-            .into_iter()
-            .chain(findings.iter().map(row)),
+    print_listing(
+        ["SEGMENT", "CLASS", "LEVEL", "RULE", "WHY"],
+        findings.iter().map(row),
     )?;
     match (refusal, strictest) {
         (Some(code), _) => say!("It is refused, with {code}.")?,

@@ -1,34 +1,33 @@
 //! `approval hook HARNESS`: one event in, one verdict out. Whatever goes wrong is a denial.
 
+mod classify;
+mod guard;
+mod input;
+
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
 use serde_json::Value;
 
+pub use guard::deny_on_panic;
+use guard::{broken, send, without_panics};
+
 use super::common::Common;
-use super::failure::{Done, Failure, USAGE};
+use super::failure::{Done, Failure};
 use super::output::note;
-use super::waiting::{Waiter, cancel_on_signals};
-use super::{classify, controller, install, machine};
-use crate::engine::actor::{Actor, Role};
+use super::values::{harness_parser, parse_agent};
+use super::waiting::{Waiter, cancel_on_signals, stdout_is_closed};
+use super::{controller, install, machine};
+use crate::engine::actor::Actor;
 use crate::engine::call::{Action, Outcome, ToolCall};
 use crate::engine::gate::{Attempt, Caller, Gate, Patience};
-use crate::engine::harness::{Event, Harness, Reply, is_post_event};
+use crate::engine::harness::{Event, Harness, is_post_event};
 use crate::engine::json;
 use crate::engine::time::parse_duration;
-use crate::engine::verdict::{Code, Denial, Verdict};
-
-/// A harness writes its event at once. One that does not must not be left to time the hook out.
-const INPUT_PATIENCE: Duration = Duration::from_secs(10);
+use crate::engine::verdict::{Denial, Verdict};
 
 /// Answer a harness's tool event, read from stdin. `approval install` sets this up
 #[derive(clap::Args)]
@@ -81,19 +80,6 @@ struct Options {
     exit_on_deny: bool,
 }
 
-pub fn harness_parser() -> impl TypedValueParser<Value = Harness> {
-    PossibleValuesParser::new(Harness::ALL.iter().map(|harness| harness.name()))
-        .try_map(|name| name.parse::<Harness>())
-}
-
-pub fn parse_agent(name: &str) -> Result<Actor, String> {
-    let actor = name
-        .parse()
-        .ok()
-        .filter(|actor: &Actor| actor.is(Role::Agent));
-    actor.ok_or_else(|| "write `agent:<id>`".into())
-}
-
 /// Runs the hook if that is the verb, without building the parser of every other.
 pub fn run_if_called(arguments: impl Iterator<Item = OsString>) -> Option<ExitCode> {
     #[derive(Parser)]
@@ -134,13 +120,6 @@ pub fn run(common: &Common, args: &Args) -> Done {
     }
 }
 
-fn broken(cause: impl std::fmt::Display) -> Denial {
-    Denial::new(
-        Code::Io,
-        format!("{cause}. Ask a person to run `approval doctor`"),
-    )
-}
-
 fn answer(harness: Harness, common: &Common, options: &Options) -> ExitCode {
     let mut event = None;
     let verdict = without_panics(|| decide(harness, common, options, &mut event));
@@ -152,23 +131,6 @@ fn answer(harness: Harness, common: &Common, options: &Options) -> ExitCode {
     })
 }
 
-/// Most harnesses run the tool when a hook crashes.
-fn without_panics(decide: impl FnOnce() -> Result<Verdict, Denial>) -> Verdict {
-    let decided = panic::catch_unwind(AssertUnwindSafe(decide));
-    decided
-        .unwrap_or_else(|_| Err(broken("the gate failed with an internal error")))
-        .unwrap_or_else(Verdict::Deny)
-}
-
-fn send(reply: &Reply) -> ExitCode {
-    // A harness that cannot be told why is still told no, by the exit status.
-    let _ = io::stderr().write_all(reply.stderr.as_bytes());
-    let sent = io::stdout()
-        .write_all(reply.stdout.as_bytes())
-        .and_then(|()| io::stdout().flush());
-    sent.map_or(USAGE, |()| reply.exit_code).into()
-}
-
 fn decide(
     harness: Harness,
     common: &Common,
@@ -177,7 +139,7 @@ fn decide(
 ) -> Result<Verdict, Denial> {
     let started = Instant::now();
     let cancelled = cancel_on_signals().map_err(broken)?;
-    let bytes = read_input(&cancelled)?;
+    let bytes = input::read(&cancelled)?;
     let event = match json::parse(&bytes) {
         Ok(parsed) => &*event.insert(parsed),
         Err(cause) if is_post_event(&bytes) => {
@@ -209,7 +171,7 @@ fn decide(
                     harness,
                     event,
                     started,
-                    is_deserted: &harness_has_left,
+                    is_deserted: &stdout_is_closed,
                 };
                 return Ok(asking.verdict(&gate, attempt));
             }
@@ -220,7 +182,7 @@ fn decide(
             Ok(Waiter {
                 started,
                 interval,
-                is_deserted: &harness_has_left,
+                is_deserted: &stdout_is_closed,
             }
             .verdict(&gate, attempt))
         }
@@ -271,58 +233,4 @@ pub fn report(
         Some(Err(denial)) => denial.to_string().replacen("hook-", "post-tool-", 1),
         None => "post-tool-unreadable-outcome: the event does not say how the call ended, so nothing was recorded".into(),
     })
-}
-
-/// All of stdin, or enough of it to be past the limit.
-fn read_input(cancelled: &AtomicBool) -> Result<Vec<u8>, Denial> {
-    let (stdin, started, mut bytes) = (io::stdin(), Instant::now(), Vec::new());
-    while bytes.len() <= json::MAX_EVENT_BYTES {
-        if cancelled.load(Ordering::Relaxed) {
-            return Err(Denial::new(
-                Code::Interrupted,
-                "a signal came before the event did. Make the call again",
-            ));
-        }
-        let left =
-            Timespec::try_from(INPUT_PATIENCE.saturating_sub(started.elapsed())).map_err(broken)?;
-        bytes.reserve(16 << 10);
-        let read = match poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&left)) {
-            Ok(0) => {
-                return Err(broken(
-                    "the event did not arrive on stdin, or stdin was never closed",
-                ));
-            }
-            ready => ready
-                .and_then(|_| rustix::io::read(&stdin, rustix::buffer::spare_capacity(&mut bytes))),
-        };
-        match read {
-            Ok(0) => break,
-            Ok(_) | Err(Errno::INTR | Errno::AGAIN) => {}
-            Err(cause) => return Err(broken(format_args!("stdin cannot be read: {cause}"))),
-        }
-    }
-    Ok(bytes)
-}
-
-/// A harness that died without a signal to its hook has closed the hook's stdout.
-pub fn harness_has_left() -> bool {
-    let stdout = io::stdout();
-    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
-    poll(&mut polled, Some(&Timespec::default())).is_ok()
-        && polled
-            .iter()
-            .any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_is_a_denial() {
-        let reply = Harness::ClaudeCode.reply(&without_panics(|| panic!("a bug")), None);
-        let printed: Value = serde_json::from_str(&reply.stdout).unwrap();
-        assert_eq!(printed["hookSpecificOutput"]["permissionDecision"], "deny");
-        assert!(reply.stdout.contains("hook-io: "));
-    }
 }
