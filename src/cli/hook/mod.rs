@@ -143,9 +143,7 @@ fn decide(
     let event = match json::parse(&bytes) {
         Ok(parsed) => &*event.insert(parsed),
         Err(cause) if is_post_event(&bytes) => {
-            note(format_args!(
-                "post-tool-unreadable-outcome: nothing was recorded, since {cause}"
-            ));
+            note(unread_outcome(&cause));
             return Ok(Verdict::Pass);
         }
         Err(cause) => return Err(broken(format_args!("the event cannot be read: {cause}"))),
@@ -233,4 +231,8 @@ pub fn report(
         Some(Err(denial)) => denial.to_string().replacen("hook-", "post-tool-", 1),
         None => "post-tool-unreadable-outcome: the event does not say how the call ended, so nothing was recorded".into(),
     })
+}
+
+pub fn unread_outcome(cause: &json::Error) -> String {
+    format!("post-tool-unreadable-outcome: nothing was recorded, since {cause}")
 }

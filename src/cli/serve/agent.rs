@@ -15,10 +15,10 @@ use serde_json::Value;
 use super::Server;
 use super::door::Visit;
 use super::refusal::Refusal;
-use crate::cli::hook::report;
+use crate::cli::hook::{report, unread_outcome};
 use crate::engine::controller::{Decision, PREFER_HEADER, Request, Rights};
 use crate::engine::gate::{Attempt, Caller, Layout, Patience};
-use crate::engine::harness::{Event, Harness};
+use crate::engine::harness::{Event, Harness, Reply, is_post_event};
 use crate::engine::json;
 use crate::engine::time::{DAY, parse_duration};
 use crate::engine::verdict::{Code, Verdict};
@@ -63,7 +63,7 @@ pub async fn decision(
         Ok(call) => {
             server
                 .desk
-                .verdict(Attempt::new(call, caller), visit.arrived)
+                .verdict(Attempt::new(call, caller), &visit)
                 .await?
         }
         Err(denial) => Verdict::Deny(denial),
@@ -143,13 +143,23 @@ pub async fn hook(
             patience,
         )?
     };
-    let event = json::parse(&visit.body).map_err(Refusal::unreadable)?;
+    let event = match json::parse(&visit.body) {
+        Ok(event) => event,
+        Err(cause) if is_post_event(&visit.body) => {
+            return Ok(remarking(
+                &visit,
+                Reply::default(),
+                Some(unread_outcome(&cause)),
+            ));
+        }
+        Err(cause) => return Err(Refusal::unreadable(cause)),
+    };
     let mut remark = None;
     let verdict = match harness.read(&event, caller.harness_version.as_deref()) {
         Ok(Event::Pre(call)) => {
             server
                 .desk
-                .verdict(Attempt::new(call, caller), visit.arrived)
+                .verdict(Attempt::new(call, caller), &visit)
                 .await?
         }
         Ok(Event::Post { call, outcome }) => {
@@ -162,11 +172,17 @@ pub async fn hook(
         Ok(Event::Ignored) => Verdict::Pass,
         Err(denial) => Verdict::Deny(denial),
     };
-    let mut reply = harness.reply(&verdict, Some(&event));
-    reply
-        .stderr
-        .extend(remark.map(|remark| format!("approval: {remark}\n")));
-    Ok(visit.dialect.carry(reply))
+    Ok(remarking(
+        &visit,
+        harness.reply(&verdict, Some(&event)),
+        remark,
+    ))
+}
+
+fn remarking(visit: &Visit, mut reply: Reply, remark: Option<String>) -> Response {
+    let line = remark.map(|remark| format!("approval: {remark}\n"));
+    reply.stderr.extend(line);
+    visit.dialect.carry(reply)
 }
 
 /// The token says who calls and where its project is. The request says neither.

@@ -8,9 +8,11 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
+use super::door::Visit;
 use super::refusal::Refusal;
 use super::syncs::Syncs;
 use crate::cli::waiting::{announce, follow_log};
+use crate::engine::controller::{Holder, Tokens};
 use crate::engine::gate::{Attempt, Gate, Step, Syncing, View};
 use crate::engine::log::Follower;
 use crate::engine::state::Question;
@@ -33,10 +35,29 @@ pub struct Desk {
     workers: Arc<Semaphore>,
     seats: Semaphore,
     syncs: Syncs,
-    /// The latest view, while any call waits. There is none when the log cannot be read.
-    views: watch::Sender<Option<Arc<View>>>,
+    /// The latest look, while any call waits. There is none when the log or the tokens cannot be read.
+    looks: watch::Sender<Option<Arc<Look>>>,
     bell: Arc<Notify>,
     closing: watch::Sender<bool>,
+}
+
+/// What decides whether the calls that wait go on waiting.
+struct Look {
+    view: View,
+    tokens: Tokens,
+}
+
+impl Look {
+    fn take(gate: &Gate) -> Option<Arc<Self>> {
+        let view = gate.view().ok()?;
+        let tokens = Tokens::load(&gate.store.tokens_path()).ok()?;
+        Some(Arc::new(Self { view, tokens }))
+    }
+
+    fn keeps_waiting(&self, attempt: &Attempt, issued: Option<&Holder>) -> bool {
+        self.view.keeps_waiting(attempt).is_some()
+            && issued.is_none_or(|holder| self.tokens.0.contains(holder))
+    }
 }
 
 /// Keeps a step that is under way from starting the call, once nobody would hear of it.
@@ -56,7 +77,7 @@ impl Desk {
             workers: Arc::new(Semaphore::new(WORKERS)),
             seats: Semaphore::new(seats),
             syncs: Syncs::default(),
-            views: watch::Sender::new(None),
+            looks: watch::Sender::new(None),
             bell: Arc::default(),
             closing: watch::Sender::new(false),
         });
@@ -90,12 +111,12 @@ impl Desk {
     pub async fn verdict(
         self: &Arc<Self>,
         attempt: Attempt,
-        arrived: Instant,
+        visit: &Visit,
     ) -> Result<Verdict, Refusal> {
         let _cancel = CancelOnDrop(attempt.cancelled.clone());
         tokio::select! {
             biased;
-            verdict = self.decide(attempt, arrived) => verdict,
+            verdict = self.decide(attempt, visit) => verdict,
             () = self.closed() => Ok(Verdict::Deny(Denial::new(
                 Code::Interrupted,
                 "the server is stopping. Retry exactly the same call once it is back",
@@ -106,11 +127,12 @@ impl Desk {
     async fn decide(
         self: &Arc<Self>,
         mut attempt: Attempt,
-        arrived: Instant,
+        visit: &Visit,
     ) -> Result<Verdict, Refusal> {
         if self.syncs.can_be_shared() {
             attempt.syncing = Syncing::Deferred;
         }
+        let arrived = visit.arrived;
         let deadline = arrived + attempt.caller.patience.wait();
         let first = self.work(move |gate| {
             charge_queueing(&mut attempt, arrived.elapsed())?;
@@ -131,20 +153,24 @@ impl Desk {
                 "the question is open, but too many calls are waiting for this one to wait too",
             )
         })?;
-        let mut views = self.views.subscribe();
+        let mut looks = self.looks.subscribe();
         // The answer may have come before this call began to watch.
         self.bell.notify_one();
         loop {
             tokio::select! {
                 () = sleep_until(deadline) => return Ok(Verdict::Deny(attempt.timed_out())),
-                _ = views.changed() => {}
+                _ = looks.changed() => {}
             }
-            let view = views.borrow_and_update().clone();
-            if view.is_some_and(|view| view.keeps_waiting(&attempt).is_some()) {
+            let look = looks.borrow_and_update().clone();
+            if look.is_some_and(|look| look.keeps_waiting(&attempt, visit.issued.as_ref())) {
                 continue;
             }
-            let next = self.work(move |gate| step(gate, attempt));
-            attempt = match timeout_at(last_moment, next).await.map_err(busy)?? {
+            let issued = visit.issued.clone();
+            let next = self.work(move |gate| {
+                issued.map_or(Ok(()), |holder| readmit(gate, &holder, &attempt))?;
+                Ok::<_, Refusal>(step(gate, attempt))
+            });
+            attempt = match timeout_at(last_moment, next).await.map_err(busy)??? {
                 (_, Step::Done(verdict)) => return Ok(verdict),
                 (attempt, Step::Wait(_)) => attempt,
             };
@@ -174,14 +200,14 @@ impl Desk {
         let mut follower = None;
         loop {
             timeout(POLL, self.bell.notified()).await.unwrap_or(());
-            let waiters = self.views.receiver_count() as u32;
+            let waiters = self.looks.receiver_count() as u32;
             if waiters == 0 {
                 follower = None;
                 continue;
             }
             follower = follower.or_else(|| self.follow());
-            let view = self.work(|gate| gate.view().ok().map(Arc::new)).await;
-            self.views.send_replace(view.ok().flatten());
+            let look = self.work(Look::take).await;
+            self.looks.send_replace(look.ok().flatten());
             sleep(LEAST_REST.max(REST_PER_WAITER * waiters)).await;
         }
     }
@@ -194,6 +220,20 @@ impl Desk {
 
 fn unsynced() -> Denial {
     std::io::Error::other("the log could not be synced").into()
+}
+
+/// Ends the wait of a token that has been revoked, and takes its question out of the console.
+fn readmit(gate: &Gate, holder: &Holder, attempt: &Attempt) -> Result<(), Refusal> {
+    let tokens = Tokens::load(&gate.store.tokens_path()).map_err(|_| Refusal::unauthorized())?;
+    if tokens.0.contains(holder) {
+        return Ok(());
+    }
+    if let Some(id) = attempt.question() {
+        // One that is granted already cannot be withdrawn, and lapses unspent.
+        let note = Some("its token was revoked");
+        let _ = gate.withdraw_own(&attempt.caller.actor, id, "cancelled", note);
+    }
+    Err(Refusal::unauthorized())
 }
 
 fn step(gate: &Gate, mut attempt: Attempt) -> (Attempt, Step) {

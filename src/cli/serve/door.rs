@@ -1,5 +1,6 @@
 //! What every request passes before a route sees it: its token, and the limits on its body.
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -18,7 +20,7 @@ use super::Server;
 use super::connection::Peer;
 use super::refusal::{Dialect, Refusal};
 use crate::cli::output::note;
-use crate::engine::controller::{Rights, Tokens};
+use crate::engine::controller::{Holder, Rights, Tokens};
 use crate::engine::json::MAX_EVENT_BYTES;
 
 const BODY_PATIENCE: Duration = Duration::from_secs(20);
@@ -40,6 +42,8 @@ pub struct Door {
 #[derive(Clone)]
 pub struct Visit {
     pub rights: Rights,
+    /// The token, if it is one that can be revoked.
+    pub issued: Option<Holder>,
     pub peer: Peer,
     pub arrived: Instant,
     pub dialect: Dialect,
@@ -50,7 +54,7 @@ pub async fn admit(State(server): State<Arc<Server>>, request: Request, next: Ne
     let (arrived, dialect) = (Instant::now(), Dialect::of(request.uri().path()));
     let (mut head, mut upload) = request.into_parts();
     let admitted = async {
-        let rights = server.door.rights(&head.headers)?;
+        let holder = server.door.holder(&head.headers)?;
         let late = |_| {
             Refusal::new(
                 StatusCode::REQUEST_TIMEOUT,
@@ -59,9 +63,9 @@ pub async fn admit(State(server): State<Arc<Server>>, request: Request, next: Ne
             )
         };
         let read = timeout_at(arrived + BODY_PATIENCE, server.door.read(&mut upload)).await;
-        Ok::<_, Refusal>((rights, read.map_err(late)??))
+        Ok::<_, Refusal>((holder, read.map_err(late)??))
     };
-    let (rights, (body, _room)) = match admitted.await {
+    let (holder, (body, _room)) = match admitted.await {
         Ok(admitted) => admitted,
         Err(refusal) => {
             let drain = async { while let Some(Ok(_)) = upload.frame().await {} };
@@ -71,13 +75,18 @@ pub async fn admit(State(server): State<Arc<Server>>, request: Request, next: Ne
     };
     let peer = head.extensions.remove().unwrap_or(Peer(None));
     head.extensions.insert(Visit {
-        rights,
+        rights: holder.rights.clone(),
+        issued: Some(holder).filter(|holder| !server.door.fixed.0.contains(holder)),
         peer,
         arrived,
         dialect,
         body,
     });
-    let mut response = next.run(Request::from_parts(head, Body::empty())).await;
+    // A harness may take a connection that just closes for a failed hook, and run the tool.
+    let routed = AssertUnwindSafe(next.run(Request::from_parts(head, Body::empty())));
+    let Ok(mut response) = routed.catch_unwind().await else {
+        return Refusal::failed().spoken_in(dialect);
+    };
     match response.extensions_mut().remove::<Refusal>() {
         Some(refusal) => refusal.spoken_in(dialect),
         None => response,
@@ -93,16 +102,13 @@ impl Door {
         }
     }
 
-    fn rights(&self, headers: &HeaderMap) -> Result<Rights, Refusal> {
+    fn holder(&self, headers: &HeaderMap) -> Result<Holder, Refusal> {
         let issued = Tokens::load(&self.issued)
             .inspect_err(|cause| note(cause))
             .unwrap_or_default();
         let holder =
             bearer(headers).and_then(|token| self.fixed.holder(token).or(issued.holder(token)));
-        holder.map(|holder| holder.rights.clone()).ok_or_else(|| {
-            let message = "the request has no token that this server accepts. A person must issue one with `approval serve token add`";
-            Refusal::new(StatusCode::UNAUTHORIZED, "serve-unauthorized", message)
-        })
+        holder.cloned().ok_or_else(Refusal::unauthorized)
     }
 
     async fn read(

@@ -9,7 +9,7 @@ use std::{fs, io};
 use tokio::net::{TcpListener, TcpSocket, UnixListener, UnixStream};
 
 use crate::cli::failure::Failure;
-use crate::engine::controller::Stream;
+use crate::engine::controller::{Stream, is_loopback, tuned};
 
 const BACKLOG: u32 = 1024;
 
@@ -45,7 +45,7 @@ impl Address {
     /// Tokens and commands must not cross a network by accident, or in the clear.
     pub fn check(&self, is_meant: bool, has_tls: bool) -> Result<(), Failure> {
         let address = match self {
-            Self::Tcp(address) if !address.ip().to_canonical().is_loopback() => address,
+            Self::Tcp(address) if !is_loopback(address.ip()) => address,
             _ => return Ok(()),
         };
         let needs = match (is_meant, has_tls) {
@@ -93,8 +93,7 @@ impl Listener {
         match self {
             Self::Tcp(listener) => {
                 let (stream, peer) = listener.accept().await?;
-                stream.set_nodelay(true)?;
-                Ok((Box::new(stream), Some(peer.ip().to_canonical())))
+                Ok((Box::new(tuned(stream)?), Some(peer.ip().to_canonical())))
             }
             Self::Unix(listener, _) => Ok((Box::new(listener.accept().await?.0), None)),
         }

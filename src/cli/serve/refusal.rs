@@ -85,6 +85,11 @@ impl Refusal {
         }
     }
 
+    pub fn unauthorized() -> Self {
+        let message = "the request has no token that this server accepts. A person must issue one with `approval serve token add`";
+        Self::new(StatusCode::UNAUTHORIZED, "serve-unauthorized", message)
+    }
+
     pub fn unknown_path() -> Self {
         let message =
             "the routes are /decision, /hook/HARNESS, /http-hook/HARNESS, /log/follow and /status";

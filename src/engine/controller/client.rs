@@ -10,13 +10,14 @@ use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST, USER_AGENT};
 use hyper::{HeaderMap, StatusCode};
 use hyper_util::rt::TokioIo;
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio::time::{Instant, sleep, timeout_at};
 use url::Url;
 
-use super::endpoint::is_loopback;
-use super::{CODE_HEADER, Credential, Decision, Endpoint, PREFER_HEADER, Request, outage, tls};
+use super::{
+    CODE_HEADER, Credential, Decision, Endpoint, PREFER_HEADER, Request, Stream, is_loopback,
+    outage, tls, tuned,
+};
 use crate::engine::gate::Variables;
 use crate::engine::json::MAX_EVENT_BYTES;
 use crate::engine::time::rough;
@@ -37,10 +38,6 @@ pub struct Client<'a> {
     pub authority: Option<&'a Path>,
     pub variable: &'a Variables,
 }
-
-/// A connection of any kind.
-pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 impl Client<'_> {
     /// Blocks until there is a decision, `patience` is spent or `is_cancelled` says so.
@@ -142,9 +139,7 @@ impl Client<'_> {
             .collect();
         let stream = TcpStream::connect(&*addresses)
             .await
-            .map_err(|cause| self.unreachable(cause))?;
-        stream
-            .set_nodelay(true)
+            .and_then(tuned)
             .map_err(|cause| self.unreachable(cause))?;
         if is_plain {
             return Ok(Box::new(stream));

@@ -51,7 +51,7 @@ impl FromStr for Endpoint {
     }
 }
 
-pub(super) fn is_loopback(address: IpAddr) -> bool {
+pub fn is_loopback(address: IpAddr) -> bool {
     address.to_canonical().is_loopback()
 }
 

@@ -5,14 +5,16 @@ mod credential;
 mod decision;
 mod endpoint;
 mod request;
+mod stream;
 pub mod tls;
 mod tokens;
 
-pub use client::{Client, Stream};
+pub use client::Client;
 pub use credential::Credential;
 pub use decision::Decision;
-pub use endpoint::Endpoint;
+pub use endpoint::{Endpoint, is_loopback};
 pub use request::Request;
+pub use stream::{Stream, tuned};
 pub use tokens::{Holder, Rights, Tokens};
 
 use super::verdict::{Code, Denial};

@@ -91,9 +91,8 @@ impl Request {
             Action::Shell { dialect, .. } => {
                 let description = self.tool_input.get("description");
                 claim = description.and_then(Value::as_str).map(String::from);
-                if let Some(folder) = harness.directory_in(&self.tool_input) {
-                    self.cwd = Some(folder.into());
-                }
+                self.cwd =
+                    Some(harness.directory(&self.tool_input, &self.cwd.unwrap_or_default())?);
                 if self.shell_dialect.is_some_and(|name| name != "posix") {
                     *dialect = Dialect::PowerShell;
                 }

@@ -39,7 +39,7 @@ impl Directory {
         key
     }
 
-    fn of<'a>(self, input: &Input<'a>) -> Result<Option<&'a str>, Denial> {
+    pub fn of<'a>(self, input: &Input<'a>) -> Result<Option<&'a str>, Denial> {
         let honoured = |path: &&str| matches!(self, Self::At(_)) || path.starts_with('/');
         Ok(input.optional(self.key())?.filter(honoured))
     }

@@ -190,10 +190,18 @@ impl Harness {
         (self.adapter().action)(&Input { tool, value: input })
     }
 
-    /// The absolute folder that a shell tool's `input` names to run in, if any.
-    pub fn directory_in(self, input: &Value) -> Option<&str> {
-        let named = input.get(self.adapter().directory?.key())?.as_str();
-        named.filter(|folder| folder.starts_with('/'))
+    /// Where a shell tool with this `input` runs, for a host that may have worked that into `cwd`.
+    pub fn directory(self, input: &Value, cwd: &str) -> Result<String, Denial> {
+        let setup = &self.adapter().setup;
+        let input = Input {
+            tool: setup.shell_tool,
+            value: input,
+        };
+        let named = self.adapter().directory.map(|key| key.of(&input));
+        Ok(match named.transpose()?.flatten() {
+            Some(folder) if !cwd.ends_with(&format!("/{folder}")) => input::join(cwd, folder),
+            _ => cwd.into(),
+        })
     }
 
     /// Whether the harness runs a rewritten input in place of the agent's.

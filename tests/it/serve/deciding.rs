@@ -11,7 +11,7 @@ use super::*;
 use crate::support::eventually;
 
 /// Whether a call holds the payload of the first question.
-fn is_awaited(project: &Project) -> bool {
+pub fn is_awaited(project: &Project) -> bool {
     let request = &project.events("approval.requested")[0];
     let path = format!(
         ".approval/payloads/{}.json",
@@ -96,6 +96,43 @@ fn a_client_that_leaves_neither_withdraws_nor_spends() {
     server
         .call("POST /decision", &token, shell(PUBLISH))
         .refuses(504, "hook-timeout");
+}
+
+#[test]
+fn revoking_a_token_ends_its_waiting_call_and_no_other() {
+    let (project, token) = controller();
+    let other = issue(&project, &["other"]);
+    let server = Server::start(&project, &[]);
+    let kept = server.send("POST /decision", &bearer(&other), shell(PUBLISH));
+    let id = project.question();
+    let ended = server.send("POST /decision", &bearer(&token), shell(PUBLISH));
+    eventually("two questions", || project.pending().get(1).cloned());
+    project.ok(&["serve", "token", "revoke", "builder"]);
+    Response::read(ended).refuses(401, "serve-unauthorized");
+    assert_eq!(project.question(), id);
+    project.ok(&["grant", &id]);
+    assert_eq!(Response::read(kept).body["behavior"], "allow");
+}
+
+#[test]
+fn a_grant_that_follows_a_revocation_is_not_spent() {
+    let (project, token) = controller();
+    let server = Server::start(&project, &[]);
+    let stream = server.send("POST /decision", &bearer(&token), shell(PUBLISH));
+    let id = project.question();
+    project.ok(&["serve", "token", "revoke", "builder"]);
+    project.run(&["grant", &id]);
+    Response::read(stream).refuses(401, "serve-unauthorized");
+    assert!(project.events("execution.started").is_empty());
+}
+
+#[test]
+fn an_outcome_that_cannot_be_read_blocks_nothing() {
+    let (project, token) = controller();
+    let server = Server::start(&project, &[]);
+    let cut = r#"{"hook_event_name":"PostToolUse","tool_response":"\ud83d"}"#;
+    let response = server.call("POST /http-hook/claude-code", &token, cut);
+    assert_eq!(response.body, json!({}));
 }
 
 #[test]
@@ -349,4 +386,15 @@ fn a_call_is_in_the_project_only_if_it_says_so() {
     );
     moved["runtime"] = json!("gemini");
     assert_eq!(status(&moved), 504);
+    // Our own hook has put the folder in `cwd` already, and other hosts have not.
+    for (cwd, folder, expected) in [
+        (ROOT, "../shop", 504),
+        ("/home/ci/app/../shop", "../shop", 504),
+        ("/home/ci/app/src/..", "src/..", 200),
+        (ROOT, "src", 200),
+    ] {
+        moved["cwd"] = json!(cwd);
+        moved["toolInput"] = json!({ "command": "touch notes.txt", "dir_path": folder });
+        assert_eq!(status(&moved), expected, "{moved}");
+    }
 }

@@ -2,8 +2,9 @@
 
 use rcgen::{CertificateParams, KeyPair, date_time_ymd};
 
+use super::deciding::is_awaited;
 use super::*;
-use crate::support::{BINARY, Waiting};
+use crate::support::{BINARY, Waiting, eventually};
 
 const TLS: [&str; 4] = ["--tls-cert", "../cert.pem", "--tls-key", "../key.pem"];
 
@@ -71,6 +72,26 @@ fn each_failure_of_tls_is_an_outage_with_its_remedy() {
             .says(remedy);
     }
     assert!(project.pending().is_empty());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn both_ends_of_a_waiting_call_keep_it_alive() {
+    let ((project, token), agent) = (controller(), Project::new());
+    let server = Server::run(&mut project.command(&["serve", "--listen", "0"]));
+    let url = format!("{}/decision", server.url);
+    let _waiting = referred(agent.shell(PUBLISH), &url, &token).spawn();
+    project.question();
+    let port: u16 = server.url.rsplit(':').next().unwrap().parse().unwrap();
+    // The kernel numbers the keepalive timer 02.
+    let is_kept_alive = |row: &&str| {
+        let timer = row.split_whitespace().nth(5).unwrap();
+        row.contains(&format!("0100007F:{port:04X} ")) && timer.starts_with("02:")
+    };
+    eventually("two timers", || {
+        let table = std::fs::read_to_string("/proc/net/tcp").unwrap();
+        (table.lines().filter(is_kept_alive).count() == 2).then_some(())
+    });
 }
 
 /// A network namespace that is removed when this is dropped.
@@ -161,4 +182,12 @@ fn a_hook_asks_a_server_in_another_network_namespace() {
     assert_eq!(project.json(&["show", &id])["call"]["host"], "192.0.2.2");
     project.ok(&["grant", &id]);
     waiting.answer().allows();
+
+    // Neither end is told when the wire goes, and both find out.
+    let waiting = ask("https://192.0.2.1:4682/decision");
+    project.question();
+    eventually("the wait", || is_awaited(&project).then_some(()));
+    assert!(ip(&format!("-n {} link set wire down", there.0)));
+    waiting.answer().denies(OUTAGE).says("broke off");
+    eventually("the end", || (!is_awaited(&project)).then_some(()));
 }
