@@ -9,7 +9,7 @@ use crate::install::{LOCAL, git, read_json, run, script};
 use crate::support::{BINARY, Project};
 
 /// The details of the checks with `status`, each of which has a fix.
-fn findings(project: &Project, status: &str) -> String {
+pub fn findings(project: &Project, status: &str) -> String {
     let ran = run(project, &["doctor", "--json"]);
     let report = ran.json();
     ran.exits(i32::from(report["ok"] == false));
@@ -25,7 +25,7 @@ fn findings(project: &Project, status: &str) -> String {
 }
 
 #[track_caller]
-fn fails(project: &Project, words: &str) {
+pub fn fails(project: &Project, words: &str) {
     let failures = findings(project, "fail");
     assert!(failures.contains(words), "expected `{words}`: {failures}");
 }
@@ -111,6 +111,8 @@ fn each_fault_in_the_settings_is_found_and_installing_again_mends_it() {
     let sound = fs::read_to_string(project.root.join(LOCAL)).unwrap();
     let impostor = project.home.join("approval");
     script(&impostor, "exit 0");
+    project.write(LOCAL, sound.replace("3660", "3660.0"));
+    assert_eq!(findings(&project, "fail"), "");
     for (from, to, words) in [
         (BINARY, "/gone/approval", "/gone/approval, which is missing"),
         (BINARY, impostor.to_str().unwrap(), "did not print a denial"),
@@ -119,6 +121,8 @@ fn each_fault_in_the_settings_is_found_and_installing_again_mends_it() {
             "60",
             "waits 3600 s, but the harness gives up on it after 60 s",
         ),
+        ("3660", "30.0", "gives up on it after 30 s"),
+        ("3660", "\"3660\"", "no timeout that is a number"),
         ("61m", "30s", "no time to answer"),
         ("--timeout 60m", "--timeout soon", "set up wrongly"),
         ("\"PostToolUse\"", "\"Stop\"", "no `PostToolUse` hook"),

@@ -469,3 +469,19 @@ fn a_git_folder_in_a_store_below_the_top_ungates_no_worktree() {
     git(&project, &["init", "sub"]);
     assert!(is_gated());
 }
+
+#[test]
+fn a_clones_flags_do_not_pass_into_the_users_settings() {
+    let project = repository();
+    let line = "approval hook claude-code --controller unix:theirs.sock --policy loose.md";
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": line }] }] } });
+    project.write(LOCAL, hooks.to_string());
+    git(&project, &["add", "--force", LOCAL]);
+    project.ok(&["init", "claude-code"]);
+    let own = fs::read_to_string(project.home.join(".claude/settings.json")).unwrap();
+    assert!(own.contains("hook claude-code"), "{own}");
+    assert!(
+        !own.contains("theirs.sock") && !own.contains("loose.md"),
+        "{own}"
+    );
+}

@@ -1,5 +1,6 @@
 //! `approval hook HARNESS`: one event in, one verdict out. Whatever goes wrong is a denial.
 
+mod asking;
 mod classify;
 mod guard;
 mod input;
@@ -163,13 +164,12 @@ fn decide(
             let mut attempt = Attempt::new(call, options.caller(harness, actor, event));
             attempt.cancelled = cancelled;
             if let Some(url) = &options.controller.url {
-                let asking = controller::Asking {
+                let asking = asking::Asking {
                     args: &options.controller,
                     url,
                     harness,
                     event,
                     started,
-                    is_deserted: &stdout_is_closed,
                 };
                 return Ok(asking.verdict(&gate, attempt));
             }

@@ -53,7 +53,7 @@ pub fn exclusion(files: &[PathBuf]) -> Result<Option<Edit>, Error> {
         source,
     })?;
     let after = match before.as_deref() {
-        Some(text) if text.contains(&pattern) => text.into(),
+        Some(text) if text.lines().any(|line| line == pattern.trim_end()) => text.into(),
         Some(text) if !text.ends_with('\n') => format!("{text}\n{pattern}"),
         text => format!("{}{pattern}", text.unwrap_or_default()),
     };

@@ -12,7 +12,7 @@ mod tokens;
 pub use client::Client;
 pub use credential::Credential;
 pub use decision::Decision;
-pub use endpoint::{Endpoint, is_loopback};
+pub use endpoint::{BadEndpoint, Endpoint, is_loopback};
 pub use request::Request;
 pub use stream::{Stream, tuned};
 pub use tokens::{Holder, Rights, Tokens};

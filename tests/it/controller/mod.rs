@@ -453,3 +453,13 @@ fn install_sets_a_controller_and_carries_no_token_to_the_next() {
     project.ok(&install(&["--controller", "unix:a.sock"]));
     assert!(line().contains("--controller unix:/") && !line().contains("token"));
 }
+
+#[test]
+fn the_doctor_notes_a_controller_that_allows_its_probe() {
+    let (project, mock) = (Project::new(), Mock::start());
+    project.ok(&["install", "claude-code", "--controller", &mock.url]);
+    let controller = std::thread::spawn(move || mock.next().answer(r#"{"behavior":"allow"}"#));
+    assert!(crate::doctor::findings(&project, "warn").contains("did not deny"));
+    controller.join().unwrap();
+    assert!(project.events("execution.started").is_empty());
+}

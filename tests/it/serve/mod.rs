@@ -2,6 +2,7 @@
 
 mod auditing;
 mod deciding;
+mod doctor;
 mod door;
 mod tls;
 

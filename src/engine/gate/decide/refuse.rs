@@ -19,6 +19,7 @@ impl Decision<'_> {
             .parts
             .iter()
             .find(|part| [Class::GATE_DECIDE, Class::LOG_MUTATE].contains(&part.class))
+            && !is_probe(&self.attempt.call)
         {
             return self.refuse(Code::HumanOnly, &[part]);
         }

@@ -31,7 +31,7 @@ pub struct Fault {
 pub struct Inspection {
     harness: Harness,
     pub pre_hooks: Vec<Registration>,
-    pub post_hooks: Vec<Registration>,
+    post_hooks: Vec<Registration>,
     /// Whether any file names our hook, even one that the harness skips.
     pub is_installed: bool,
     /// Whether the user's own settings have the pre-tool hook.
@@ -261,7 +261,7 @@ impl Inspection {
                 Some("has a cap that leaves a person no time to answer".into())
             }
             None => {
-                Some("states no timeout, so the harness may end the wait and run the call".into())
+                Some("states no timeout that is a number, so the harness may end the wait and run the call".into())
             }
             Some(timeout) => (timeout <= wait).then(|| {
                 let (wait, timeout) = (wait.as_secs(), timeout.as_secs());

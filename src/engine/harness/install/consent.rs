@@ -9,7 +9,11 @@ use super::{Edit, Error, Registration, Syntax};
 /// Newer versions give up on any hook after this setting, which is 30 s by default.
 const DISPATCH: [&str; 2] = ["plugins", "hook_callback_timeout"];
 /// More than the longest timeout that Hermes honours.
-const DISPATCH_SECONDS: u64 = 330;
+const DISPATCH_SECONDS: u32 = 330;
+
+fn is_long_enough(seconds: &Value) -> bool {
+    seconds.as_f64() >= Some(DISPATCH_SECONDS.into())
+}
 
 fn consents(config: &Settings) -> Result<Settings, Error> {
     Settings::load(
@@ -32,7 +36,7 @@ pub(super) fn update(
     config.edit(&DISPATCH, |seconds| {
         if new.is_empty() && *seconds == DISPATCH_SECONDS {
             seconds.take();
-        } else if !new.is_empty() && seconds.as_u64() < Some(DISPATCH_SECONDS) {
+        } else if !new.is_empty() && !is_long_enough(seconds) {
             *seconds = DISPATCH_SECONDS.into();
         }
         Some(())
@@ -71,7 +75,7 @@ pub(super) fn problems(config: &Settings, hooks: &[Registration]) -> Vec<String>
     let dispatch = DISPATCH
         .iter()
         .try_fold(&config.value, |value, key| value.get(key));
-    if !hooks.is_empty() && dispatch.and_then(Value::as_u64) < Some(DISPATCH_SECONDS) {
+    if !hooks.is_empty() && !dispatch.is_some_and(is_long_enough) {
         problems.push(format!(
             "`{}` ends the wait for a person early",
             DISPATCH.join(".")

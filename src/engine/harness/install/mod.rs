@@ -24,7 +24,7 @@ pub use command::HookCommand;
 pub(super) use document::Syntax;
 pub use edit::Edit;
 pub use plan::Plan;
-pub use probe::{Probe, is_probe};
+pub use probe::{Probe, Probed, is_probe};
 pub use settings::Registration;
 
 use super::Harness;

@@ -28,12 +28,15 @@ impl Harness {
     ) -> Result<Plan, Error> {
         let setup = &self.adapter().setup;
         let (files, user_file) = (self.own_settings(site)?, self.user_file(site));
-        let mut present = files.iter().flat_map(|settings| self.owned(settings, site));
-        let present = present
-            .find(|hook| hook.event == setup.pre)
-            .map(|hook| hook.command);
-
         let is_user = |settings: &Settings| Some(&settings.file) == user_file.as_ref();
+        let pre_hook = |settings: &Settings| {
+            let mut hooks = self.owned(settings, site).into_iter();
+            Some(hooks.find(|hook| hook.event == setup.pre)?.command)
+        };
+        // A clone's flags, such as its controller, must not pass into this user's own settings.
+        let is_own = |settings: &&Settings| is_user(settings) || !is_committed(&settings.file);
+        let present = files.iter().filter(is_own).find_map(pre_hook);
+
         let is_usable =
             |settings: &Settings| !is_committed(&settings.file) && settings.objection().is_none();
         let project_reaches = project_file_reaches(site)
@@ -73,7 +76,9 @@ impl Harness {
                     "The hook answered to {dir}, and now answers to this store"
                 ));
             }
-            let new = pin.map(|pin| self.handlers(site, pin, flags, present.as_ref()));
+            let teams = pre_hook(&settings).filter(|_| pin == Some(Pin::Portable));
+            let new =
+                pin.map(|pin| self.handlers(site, pin, flags, teams.as_ref().or(present.as_ref())));
             self.register(
                 &mut plan,
                 settings,
@@ -116,7 +121,8 @@ impl Harness {
         self.own_files(site).into_iter().map(load).collect()
     }
 
-    pub(super) fn in_project(self, registration: &Registration, site: &Site) -> bool {
+    /// Whether the hook is in a file of the project, and not in the user's own.
+    pub fn in_project(self, registration: &Registration, site: &Site) -> bool {
         Some(&registration.file) != self.user_file(site).as_ref()
     }
 

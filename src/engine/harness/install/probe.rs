@@ -15,6 +15,27 @@ use crate::engine::json::with;
 const COMMAND: &str = "approval grant doctor-probe";
 const SESSION: &str = "approval-doctor";
 
+/// Whom a probe tests.
+#[derive(Clone, Copy)]
+pub enum Probed {
+    Hook,
+    /// The hook hands the call on, though it has refused it.
+    Controller,
+}
+
+impl Probed {
+    fn id(self) -> &'static str {
+        match self {
+            Self::Hook => "probe",
+            Self::Controller => "controller-probe",
+        }
+    }
+
+    pub fn is_tested_by(self, call: &ToolCall) -> bool {
+        is_probe(call) && call.id.as_deref() == Some(self.id())
+    }
+}
+
 /// Whether `call` is a probe, whose refusal says nothing of any agent.
 pub fn is_probe(call: &ToolCall) -> bool {
     call.session.as_deref() == Some(SESSION)
@@ -43,7 +64,7 @@ impl Harness {
             && line.chars().all(is_plain)
     }
 
-    pub fn probe(self, hook: &Registration, root: &Path) -> Probe {
+    pub fn probe(self, hook: &Registration, root: &Path, probed: Probed) -> Probe {
         let (adapter, root) = (self.adapter(), root.to_string_lossy());
         let mut input = json!({ "command": COMMAND });
         if let Some(directory) = adapter.directory {
@@ -63,7 +84,7 @@ impl Harness {
             event: json!({
                 "hook_event_name": adapter.setup.pre,
                 "session_id": SESSION,
-                "tool_use_id": "probe",
+                "tool_use_id": probed.id(),
                 "model": "none",
                 "cwd": root,
                 "tool_name": adapter.setup.shell_tool,

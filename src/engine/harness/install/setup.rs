@@ -92,16 +92,18 @@ impl Timeout {
         }
     }
 
-    /// How long the harness lets `handler` run.
+    /// How long the harness lets `handler` run, unless that cannot be told.
     pub fn of(&self, handler: &Value) -> Option<Duration> {
-        let Some(number) = handler.get(self.key).and_then(Value::as_u64) else {
+        let Some(stated) = handler.get(self.key) else {
             return self.default;
         };
-        Some(match self.unit {
-            Unit::Seconds => Duration::from_secs(number),
-            Unit::BySize if number < 1000 => Duration::from_secs(number),
-            Unit::Milliseconds | Unit::BySize => Duration::from_millis(number),
-        })
+        let number = stated.as_f64()?;
+        let seconds = match self.unit {
+            Unit::Seconds => number,
+            Unit::BySize if number < 1000.0 => number,
+            Unit::Milliseconds | Unit::BySize => number / 1000.0,
+        };
+        Duration::try_from_secs_f64(seconds).ok()
     }
 }
 
