@@ -68,12 +68,9 @@ pub fn run(common: &Common, args: &Args) -> Done {
         cwd: (cwd.to_str()).ok_or_else(|| Failure::io("this directory's name is not UTF-8"))?,
         environment: &environment(),
         has_input: has_input(),
+        declared: &args.classes,
     };
-    let Described {
-        mut call,
-        mut classes,
-    } = gate.describe(&invocation).map_err(denied)?;
-    classes.extend(args.classes.iter().cloned());
+    let Described { mut call, classes } = gate.describe(&invocation).map_err(denied)?;
     let mut id = [0; 12];
     getrandom::fill(&mut id).map_err(Failure::io)?;
     call.id = Some(hex::encode(id));

@@ -118,6 +118,49 @@ fn stdin_variables_and_the_path_are_judged_with_the_arguments() {
 }
 
 #[test]
+fn a_tools_variable_asks_only_of_commands_that_may_read_it() {
+    let project = Project::new();
+    project.write("Makefile", "all:\n");
+    let status = |variable: &str, arguments: &[&str]| {
+        let (name, value) = variable.split_once('=').unwrap();
+        let mut command = hurried(&project, arguments);
+        command.env(name, value).output().unwrap().status.code()
+    };
+    for (variable, reader) in [
+        ("GIT_SSH_COMMAND=ssh -i key", "git ls-remote ."),
+        ("GIT_CONFIG_COUNT=0", "git status"),
+        ("TAR_OPTIONS=--verbose", "tar --version"),
+        ("PERL5LIB=/opt/perl", "make"),
+        ("NODE_OPTIONS=--require /opt/trace.js", "make"),
+        ("RUSTC_WRAPPER=/opt/wrapper", "make"),
+        ("CARGO_TARGET_DIR=/var/cache/target", "make"),
+    ] {
+        assert_eq!(status(variable, &["--", "ls"]), Some(0), "{variable}");
+        let reads = status(variable, &["--", "sh", "-c", reader]);
+        assert_eq!(reads, Some(6), "{variable}");
+    }
+    assert_eq!(
+        status("GIT_SSH_COMMAND=ssh", &["--", "git", "status"]),
+        Some(0)
+    );
+    assert_eq!(status("LD_BIND_NOW=1", &["--", "ls"]), Some(6));
+
+    assert_eq!(status("GIT_DIR=other", &GATED), Some(6));
+    let asked = last(&project, "approval.requested");
+    assert_eq!(asked["payload"]["summary"], "GIT_DIR=other touch mark");
+}
+
+#[test]
+fn under_a_hook_no_variable_makes_a_second_question() {
+    let project = Project::new();
+    allow_at_the_hook(&project, &format!("approval run {}", GATED.join(" ")));
+    let mut command = hurried(&project, &GATED);
+    command.envs([("LD_BIND_NOW", "1"), ("GIT_SSH_COMMAND", "ssh")]);
+    Ran::from(command.output().unwrap()).exits(0);
+    assert_eq!(project.events("approval.requested").len(), 1);
+}
+
+#[test]
 fn a_signal_reaches_the_command_or_withdraws_the_question() {
     let project = Project::new();
     project.write("wait.sh", "echo ready; exec sleep 60");

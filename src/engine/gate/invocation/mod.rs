@@ -1,22 +1,15 @@
 //! Writes what `approval run` is about to execute as the shell command that would do the same.
 
+mod variables;
+
 use std::path::{Path, PathBuf};
 
 use super::Gate;
 use crate::engine::call::ToolCall;
 use crate::engine::class::Class;
-use crate::engine::classify::{Finding, is_listed, is_secret_variable};
-use crate::engine::policy::Policy;
+use crate::engine::classify::{Finding, is_listed};
+use crate::engine::policy::{Level, Policy};
 use crate::engine::verdict::{Code, Denial};
-
-/// Most shells have these from their start files. A hook takes them on trust too.
-const AMBIENT: &str = "HOME PATH XDG_* APPROVAL_* CLAUDECODE TMPDIR ENV ZDOTDIR CDPATH PS0 PS4 PROMPT_COMMAND SHELL EDITOR VISUAL PAGER MANPAGER BROWSER \
-    *ASKPASS LESS* *_PROXY *_proxy *INDEX_URL UV_*INDEX* npm_config_* NPM_CONFIG_* *LIBRARY_PATH PYTHONPATH PYTHONSTARTUP NODE_PATH GIT_PREFIX GIT_INDEX_FILE \
-    GIT_SSL_CA* *CA_BUNDLE *CA_CERTS* SSL_CERT_* GIT_PS1_* GIT_EXEC_PATH";
-
-/// They choose what a command acts on, so a grant for one value is none for another.
-const TARGETS: &str = "KUBECONFIG DOCKER_HOST DOCKER_CONTEXT AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION CLOUDSDK_CORE_PROJECT GH_REPO \
-    TF_WORKSPACE TF_CLI_ARGS* PGHOST PGDATABASE PGSERVICE MYSQL_HOST RAILS_ENV NODE_ENV";
 
 /// Words that a shell takes for its own where a program's name stands.
 const SHELL_WORDS: &str =
@@ -32,11 +25,13 @@ pub struct Invocation<'a> {
     pub environment: &'a [(String, String)],
     /// Whether anything can be read from stdin.
     pub has_input: bool,
+    /// What `--class` adds.
+    pub declared: &'a [Class],
 }
 
 pub struct Described {
     pub call: ToolCall,
-    /// The classes of the arguments alone, as a hook finds them. They count even when the
+    /// The classes of the arguments alone, as a hook finds them, and those declared. They count even when the
     /// program's path says only that it is unknown.
     pub classes: Vec<Class>,
 }
@@ -91,17 +86,20 @@ impl Gate {
         if adds_to(&by_path, &by_name)? {
             command = by_path;
         }
+        let mut own = by_name;
+        own.extend_from_slice(invocation.declared);
+        // Where a person is asked anyway, leaving a variable out would save no question.
+        let asks = |class: &Class| policy.resolve(class).level > Level::Supervised;
+        let is_asked = own.iter().chain(&classes(&command)?).any(asks);
         for (name, value) in invocation.environment.iter().rev() {
-            let is_name = name
-                .bytes()
-                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
-                && name.starts_with(|first: char| !first.is_ascii_digit());
-            if !is_name || is_listed(AMBIENT, name) || is_secret_variable(name) {
+            let bears = || is_asked || variables::reaches(name, invocation.arguments, &own);
+            if !variables::is_judged(name) || !(variables::chooses_target(name) || bears()) {
                 continue;
             }
             let assignment = format!("{name}={} ", quote(value)?);
             let harmless = [Class::EXEC_LOCAL, Class::WRITE_WORKSPACE];
-            if is_listed(TARGETS, name) || adds_to(&format!("{assignment}true"), &harmless)? {
+            if variables::chooses_target(name) || adds_to(&format!("{assignment}true"), &harmless)?
+            {
                 command.insert_str(0, &assignment);
             }
         }
@@ -110,10 +108,7 @@ impl Gate {
             command = piped;
         }
         let call = ToolCall::shell(command, invocation.cwd);
-        Ok(Described {
-            call,
-            classes: by_name,
-        })
+        Ok(Described { call, classes: own })
     }
 
     fn classes_of(&self, command: &str, cwd: &str, policy: &Policy) -> Result<Vec<Class>, Denial> {
