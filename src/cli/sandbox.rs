@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 
 use rustix::process::{Pid, kill_process, kill_process_group};
 
@@ -10,7 +10,7 @@ use super::common::Common;
 use super::failure::{Done, Failure};
 use super::output::note;
 use super::relay::{Received, Relay, end_like, keep_ignored_signals};
-use crate::engine::gate::Gate;
+use crate::engine::gate::{Gate, View};
 use crate::engine::sandbox::{self, Bubblewrap, Job};
 
 /// The command did not run.
@@ -30,12 +30,9 @@ pub struct Args {
 }
 
 pub fn run(common: &Common, args: &Args) -> Done {
-    let cwd = env::current_dir()?;
-    let gate = registered(common.gate()?, &cwd)?;
-    let view = gate.store.is_registered().then(|| gate.view()).transpose();
-    let view = view.map_err(|error| Failure {
+    let (cwd, gate, view) = surroundings(common).map_err(|failure| Failure {
         exit: NOT_RUN,
-        ..error.into()
+        ..failure
     })?;
     let job = Job {
         arguments: &args.command,
@@ -78,14 +75,21 @@ pub fn run(common: &Common, args: &Args) -> Done {
     Ok(end_like(status)?)
 }
 
-/// A store whose log is not in the usual place is known only to the registry.
-fn registered(mut gate: Gate, cwd: &Path) -> Result<Gate, Failure> {
+/// The working directory, its gate, and the gate's view if it has a store.
+fn surroundings(common: &Common) -> Result<(PathBuf, Gate, Option<View>), Failure> {
+    let (cwd, mut gate) = (env::current_dir()?, common.gate()?);
     if !gate.store.is_registered() {
+        // A store whose log is not in the usual place is known only to the registry.
         let mut stores = gate.store.registry.stores()?.into_iter();
         let found = stores.rfind(|store| cwd.starts_with(&store.location.root));
         gate.store = found.unwrap_or(gate.store);
     }
-    Ok(gate)
+    let view = gate
+        .store
+        .is_registered()
+        .then(|| gate.view())
+        .transpose()?;
+    Ok((cwd, gate, view))
 }
 
 fn not_run(code: &'static str, cause: impl std::fmt::Display) -> Failure {

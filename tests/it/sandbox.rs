@@ -236,6 +236,7 @@ fn credentials_are_hidden() {
         ("GITHUB_TOKEN", "hush"),
         ("SSH_AUTH_SOCK", "/hush"),
         ("INDEX", "https://me:hush@example.com/"),
+        ("CI_LOGIN", "ghp_hush0123456789abcdefABCDEF0123456789"),
         ("COLOUR", "green"),
     ]);
     let seen = Ran::from(command.output().unwrap()).stdout;

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Job;
 use super::mounts::{Mount, Mounts};
 use crate::engine::classify::is_secret_variable;
+use crate::engine::mask;
 
 /// They lead to agents and desktop services, which cannot be reached from inside.
 const SERVICES: &str = "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO DBUS_SESSION_BUS_ADDRESS DOCKER_HOST DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_RUNTIME_DIR TMUX STY";
@@ -20,9 +21,10 @@ pub fn inside(job: &Job, mounts: &Mounts, overlays: bool) -> Vec<(OsString, OsSt
         .and_then(|policy| policy.audit.secret_variable.as_deref());
     let mut kept = job.environment.to_vec();
     kept.retain(|(name, value)| {
-        let name = name.to_string_lossy();
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         !is_secret_variable(&name)
-            && !holds_password(&value.to_string_lossy())
+            && !holds_password(&value)
+            && !holds_token(&value)
             && !SERVICES.split(' ').chain(draw_key).any(|it| it == name)
     });
     let takes_writes = |folder: &Path| {
@@ -45,4 +47,9 @@ pub fn inside(job: &Job, mounts: &Mounts, overlays: bool) -> Vec<(OsString, OsSt
 fn holds_password(value: &str) -> bool {
     let mut urls = value.split_whitespace().flat_map(url::Url::parse);
     urls.any(|url| url.password().is_some())
+}
+
+/// A folder may be named as a token begins, and a job that lost its `PATH` for that could not run.
+fn holds_token(value: &str) -> bool {
+    !value.starts_with('/') && mask::holds_token(value)
 }
