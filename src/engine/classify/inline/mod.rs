@@ -156,8 +156,9 @@ impl Judge<'_> {
             arguments,
         };
         // Python finds a module in the current folder before the standard one.
+        let folder = self.land(&state.cwd, true);
         let shadows_a_module = self.made.iter().any(|(path, _)| {
-            value::beneath(path, &state.cwd)
+            value::beneath(path, folder.as_ref().unwrap_or(&state.cwd))
                 .and_then(|file| file.strip_suffix(".py"))
                 .is_some_and(|module| {
                     let mut nodes = program.nodes.iter();
