@@ -43,7 +43,7 @@ pub fn run(common: &Common, Args { id }: &Args) -> Done {
     };
     let story = Story::find(&log, &view, id)?.ok_or_else(unknown)?;
     let row = &story.row;
-    let live = view.questions.named(row.id()).pop();
+    let live = view.questions.on_line(&row.line);
     let payload = row.payload_hash.map_or(Err(PayloadError::Missing), |hash| {
         gate.store.payloads().get(hash)
     });
@@ -72,6 +72,11 @@ pub fn run(common: &Common, Args { id }: &Args) -> Done {
 }
 
 impl Telling<'_> {
+    fn id(&self) -> &str {
+        self.live
+            .map_or(self.story.row.id(), |question| &question.id)
+    }
+
     /// A question's status, or the decision on a call that asked nobody.
     fn state(&self) -> String {
         let Row {
@@ -114,7 +119,7 @@ impl Telling<'_> {
     fn print(&self) -> io::Result<()> {
         let row = &self.story.row;
         match row.asked {
-            Some(_) => say!("Question {} is {}.", row.id(), self.state())?,
+            Some(_) => say!("Question {} is {}.", self.id(), self.state())?,
             None => say!("Call {} was {}.", row.id(), self.state())?,
         }
         print_table(
@@ -152,7 +157,7 @@ impl Telling<'_> {
             say!()?;
             say!(
                 "Answer with `approval grant {0}` or `approval deny {0} --note WHY`.",
-                row.id()
+                self.id()
             )?;
         }
         Ok(())

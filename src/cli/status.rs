@@ -70,7 +70,7 @@ pub fn run(common: &Common) -> Done {
         ];
         rows.extend(view.clock_behind.map(|behind| {
             let fact = format!(
-                "{} BEHIND the log, so time stands still for questions and budgets, and no window or timed standing grant holds",
+                "{} BEHIND the log's stamps. If the clock is right, `approval log repair` brings them back to it",
                 rough(behind)
             );
             ("Clock", fact)

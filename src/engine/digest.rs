@@ -13,7 +13,13 @@ pub struct Digest([u8; 64]);
 #[error("a digest is 64 lower-case hex digits")]
 pub struct NotADigest;
 
+fn is_digit(byte: u8) -> bool {
+    byte.is_ascii_digit() | (b'a'..=b'f').contains(&byte)
+}
+
 impl Digest {
+    pub const SHORT: usize = 8;
+
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self::of_parts(&[bytes.as_ref()])
     }
@@ -38,7 +44,12 @@ impl Digest {
 
     /// The first eight digits, which name a call or a payload to a person.
     pub fn short(&self) -> &str {
-        self.prefix(8)
+        self.prefix(Self::SHORT)
+    }
+
+    /// Whether `text` has the form of a digest's start, of at least the short length.
+    pub fn is_prefix(text: &str) -> bool {
+        (Self::SHORT..=64).contains(&text.len()) && text.bytes().all(is_digit)
     }
 
     pub fn prefix(&self, digits: usize) -> &str {
@@ -52,7 +63,7 @@ impl FromStr for Digest {
     fn from_str(text: &str) -> Result<Self, NotADigest> {
         let text: [u8; 64] = text.as_bytes().try_into().map_err(|_| NotADigest)?;
         // No early exit, so that the check is vectorised.
-        let is_hex = |all, byte: &u8| all & (byte.is_ascii_digit() | (b'a'..=b'f').contains(byte));
+        let is_hex = |all, byte: &u8| all & is_digit(*byte);
         text.iter()
             .fold(true, is_hex)
             .then_some(Self(text))

@@ -19,10 +19,7 @@ pub fn options() -> OpenOptions {
 
 /// The content of a regular file of at most `limit` bytes.
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    read_open(&options().open(path)?, limit)
-}
-
-pub fn read_open(mut file: &File, limit: usize) -> io::Result<Vec<u8>> {
+    let mut file = options().open(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));

@@ -51,7 +51,7 @@ fn first_piece(text: &str) -> Option<(usize, Piece<'_>)> {
 }
 
 /// Controls, spaces other than U+0020, and Unicode's default-ignorable code points.
-pub fn is_hidden(character: char) -> bool {
+fn is_hidden(character: char) -> bool {
     character.is_control()
         || (character.is_whitespace() && character != ' ')
         || matches!(character,

@@ -95,56 +95,6 @@ fn an_unspent_grant_and_a_denial_do_not_last() {
 }
 
 #[test]
-fn a_clock_set_back_revives_nothing() {
-    let project = Project::new();
-    let gate = project.clocked();
-    gate.grant(&gate.ask(PUSH));
-    gate.gate
-        .open_window(&gate.person, MINUTE, "testing")
-        .unwrap();
-    gate.pass(HOUR);
-    assert_eq!(gate.call("ls"), "allow");
-    gate.set_back(HOUR);
-    gate.ask(PUSH);
-    assert!(
-        project
-            .records()
-            .is_sorted_by_key(|record| record["ts"].as_str().unwrap().to_owned())
-    );
-}
-
-#[test]
-fn a_clock_set_back_stretches_no_window_timed_grant_or_denial() {
-    let project = Project::new();
-    let stand = |command, lifetime| {
-        project.shell(command).now().asks();
-        let id = project.question();
-        project.ok(&["grant", &id, "--always", "rule", "--for", lifetime]);
-    };
-    stand("pip install a", "1h");
-    stand("cargo add a", "ever");
-    for (window, command) in [(false, "pip install b"), (true, PUBLISH)] {
-        let gate = project.clocked();
-        let call = |command| gate.step(&mut gate.attempt("claude-code", command));
-        let open = || gate.gate.open_window(&gate.person, HOUR, "testing");
-        if window {
-            open().unwrap();
-        }
-        gate.set_back(SECOND);
-        assert_eq!(call(command), "allow");
-        gate.set_back(DAY);
-        let asked = call(command);
-        assert_eq!(call("cargo add b"), "allow");
-        assert_eq!(open().unwrap_err().code(), "clock-behind");
-        let id = asked.strip_prefix("wait ").unwrap();
-        gate.answer(id, Answer::Reject).unwrap();
-        assert!(call(command).starts_with("wait "));
-        gate.pass(DAY + 2 * MINUTE);
-        assert!(call(command).starts_with("wait "));
-    }
-}
-
-#[test]
 fn a_lapsed_grant_is_not_revived_by_a_later_wait_on_its_bytes() {
     let project = Project::new();
     let gate = project.clocked();

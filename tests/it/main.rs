@@ -5,6 +5,7 @@ mod auditing;
 mod bridge;
 mod classify;
 mod clients;
+mod clock;
 mod console;
 mod controller;
 mod demo;

@@ -57,6 +57,10 @@ fn no_record_holds_a_secret() {
     ]);
     let input = json!({ "command": "mysql -pswordfish", "description": "try swordfish" });
     project.tool("Bash", input).now();
+    let cwd = "/mnt/ana:swordfish@files.example/app";
+    project.shell("npm publish").set("cwd", cwd).now().asks();
+    let late = format!("echo {}; rm --token swordfish /opt/app", "a ".repeat(2000));
+    project.shell(&late).now().asks();
     project.ok(&["gate", "open", "--reason", "to try secret=swordfish"]);
     project.shell("acme --api-key swordfish").now().allows();
 

@@ -115,11 +115,10 @@ fn run(seed: u64) -> usize {
             20 => clocked.pass(Duration::from_secs(random.u64(..400))),
             21 => clocked.set_back(Duration::from_secs(random.u64(..100))),
             22 => gate.close_dead_questions().unwrap(),
-            _ if random.bool() => assert_eq!(
+            _ if random.bool() => {
                 gate.open_window(person, Duration::from_secs(5), "testing")
-                    .is_ok(),
-                view.clock_behind.is_none()
-            ),
+                    .unwrap();
+            }
             _ => {
                 let policy = &gate.store.location.policy;
                 std::fs::write(policy, std::fs::read_to_string(policy).unwrap() + "\n").unwrap();
@@ -153,6 +152,11 @@ fn run(seed: u64) -> usize {
             audit.see(record);
         });
         assert_eq!(verification.unwrap().finding, Finding::Clean);
+        if replayed.state.is_set_back(gate.moment().now) {
+            replayed
+                .state
+                .set_back(&mut replayed.questions, gate.moment().now);
+        }
         let cached = gate.view().unwrap().snapshot;
         assert_eq!(
             (cached.state, cached.questions),

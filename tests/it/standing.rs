@@ -135,6 +135,9 @@ fn some_classes_never_stand() {
         ("echo >> APPROVAL.md", "folder"),
         ("eval \"$X\"", "rule"),
         ("npm publish", "host"),
+        ("psql -c 'drop table a'", "rule"),
+        ("ls | xargs rm -rf", "rule"),
+        ("acme --token swordfish", "rule"),
     ] {
         project.shell(command).now().asks();
         let id = project.pending().pop().unwrap();
@@ -184,4 +187,77 @@ fn revoking_takes_back_what_it_granted_along_the_way() {
     );
     project.shell("pip install rich").now().asks();
     project.shell("pip install own").now().allows();
+}
+
+#[test]
+fn a_rule_covers_nothing_much_worse_than_what_was_seen() {
+    let cases: [(&str, &str, &[&str]); 10] = [
+        (
+            "rm -rf /srv/old/a",
+            "rm -rf /srv/old/b /srv/old/c",
+            &[
+                "rm -rf ~",
+                "rm -rf /srv/old",
+                "rm -rf /srv/old/*",
+                "rm -rf /srv/old/b /srv/b",
+                "rm -rf $X",
+            ],
+        ),
+        (
+            "cp a /usr/local/bin/a",
+            "cp b /usr/local/bin/b",
+            &["cp a ~/.bashrc"],
+        ),
+        (
+            "git clean -fd",
+            "ls && git clean -fd",
+            &["git clean -fdx", "F=-x; git clean -fd $F"],
+        ),
+        (
+            "git push -f origin topic",
+            "git push -f origin topic && ls",
+            &["git push -f origin other", "git push -f --mirror origin"],
+        ),
+        (
+            "kubectl delete pod a",
+            "kubectl delete pod b",
+            &[
+                "kubectl delete namespace prod",
+                "kubectl delete pod --all",
+                "kubectl -n prod delete pod a",
+            ],
+        ),
+        (
+            "kubectl -n dev delete pod a",
+            "kubectl -n dev delete pod b",
+            &["kubectl -n prod delete pod a", "kubectl delete pod a"],
+        ),
+        (
+            "kill -9 4100",
+            "kill -9 4200",
+            &["kill -9 -1", "pgrep a | xargs kill -9"],
+        ),
+        ("sudo ls", "sudo ls; pwd", &["sudo pwd", "sudo -u other ls"]),
+        (
+            "acme db show a",
+            "acme db show b",
+            &["acme db drop a", "acme db show a --purge"],
+        ),
+        (
+            "curl -X POST https://a.example/one",
+            "curl -X POST https://a.example/two",
+            &[
+                "curl -X POST https://b.example/",
+                "curl -X DELETE https://a.example/one",
+            ],
+        ),
+    ];
+    for (seen, alike, worse) in cases {
+        let project = Project::new();
+        stand(&project, seen, &["rule"]);
+        assert!(project.shell(alike).now().allowed, "{alike}");
+        for command in worse {
+            assert!(!project.shell(command).now().allowed, "{command}");
+        }
+    }
 }

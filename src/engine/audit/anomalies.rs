@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::engine::actor::Role;
 use crate::engine::digest::Digest;
-use crate::engine::log::{Event, Field, Record};
+use crate::engine::log::{Event, Field, PolicyUpdate, Record};
 use crate::engine::signing::Signers;
 use crate::engine::state::{Reach, Terms, Window};
 use crate::engine::time::{Timestamp, rough};
@@ -59,12 +59,9 @@ impl Anomalies {
     }
 
     pub fn see(&mut self, record: &Record) {
-        let previous = mem::replace(&mut self.previous, record.ts);
-        if record.ts < previous && previous.since(record.ts) > self.skew_tolerance {
-            let message = format!(
-                "its stamp is {} before the one above it",
-                rough(previous.since(record.ts))
-            );
+        let back = mem::replace(&mut self.previous, record.stamp).since(record.stamp);
+        if back > self.skew_tolerance && !(record.role == Role::Human && record.is_repair()) {
+            let message = format!("its stamp is {} before the one above it", rough(back));
             self.note("gate-ts-regression", record, message);
         }
         match record.event {
@@ -107,21 +104,15 @@ impl Anomalies {
     }
 
     fn attest(&mut self, record: &Record) {
-        #[derive(serde::Deserialize)]
-        struct Update {
-            sha256: Option<Digest>,
-            repair: Option<serde::de::IgnoredAny>,
-        }
-        let Some((Update { sha256, repair }, signers)) =
-            record.payload().zip(Signers::named_by(record))
+        let Some((update, signers)) = PolicyUpdate::of(record).zip(Signers::named_by(record))
         else {
             return;
         };
-        if repair.is_some() || signers != self.signers {
+        if update.is_repair() || signers != self.signers {
             self.standing.clear();
             self.window = None;
         }
-        (self.attested, self.signers) = (sha256, signers);
+        (self.attested, self.signers) = (update.sha256, signers);
     }
 
     fn bypass(&mut self, record: &Record) {

@@ -56,8 +56,8 @@ impl Gate {
 /// Whether a question that no record has ended can no longer be answered.
 fn has_lapsed(row: &Row, view: &View) -> bool {
     let is_waiting = || {
-        let mut named = view.questions.named(row.id()).into_iter();
-        named.any(|question| view.status(question) == Status::Pending)
+        let question = view.questions.on_line(&row.line);
+        question.is_some_and(|question| view.status(question) == Status::Pending)
     };
     row.decision == Decision::Pending
         && row.last_seq <= view.state.position.records()

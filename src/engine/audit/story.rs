@@ -96,12 +96,8 @@ fn begins_a_call(record: &Record) -> bool {
 fn latest_named(log: &File, end: Position, id: &str) -> io::Result<Option<Record<'static>>> {
     let mut found = None;
     log::read_back(log, end, |record| {
-        let is_named = |field| record.text(field).is_some_and(|name| name == id);
         // A spend may come long after its question, which is where the story starts.
-        if begins_a_call(record)
-            && !record.has(Field::GrantSeq)
-            && (record.hash.short() == id || is_named(Field::Task) || is_named(Field::ActionKey))
-        {
+        if begins_a_call(record) && !record.has(Field::GrantSeq) && record.is_named(id) {
             found = Some(record.clone().into_owned());
             return ControlFlow::Break(());
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::engine::call::{Action, Dialect, FileChange, ToolCall};
+use crate::engine::classify::Finding;
 use crate::engine::digest::Digest;
 use crate::engine::log::Payload;
 use crate::engine::mask;
@@ -126,11 +127,13 @@ pub fn summary(call: &ToolCall) -> String {
 }
 
 /// The secrets that the classifier may repeat in a finding's rule, reason or target.
-pub(super) fn secrets(call: &ToolCall) -> mask::Known {
-    match &call.action {
-        Action::Shell { command, .. } => mask::Known::of(command),
-        _ => mask::Known::default(),
-    }
+pub(super) fn secrets(call: &ToolCall, finding: Option<&Finding>) -> mask::Known {
+    let Action::Shell { command, .. } = &call.action else {
+        return mask::Known::default();
+    };
+    // Only the start of a long text is searched.
+    let segment = finding.and_then(|finding| command.get(finding.span.clone()?));
+    mask::Known::of([command.as_str()].into_iter().chain(segment))
 }
 
 /// The harness session, as tasks and standing grants name it.

@@ -5,12 +5,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::form::forms;
 use super::judge::{Judged, Part};
 use super::{Attempt, Gate, binding};
 use crate::engine::call::Subagent;
 use crate::engine::classify::{Finding, Target};
 use crate::engine::log::{self, Field};
-use crate::engine::mask::{Known, clip, summary, whole};
+use crate::engine::mask::{Known, line, summary, whole};
+use crate::engine::state::Form;
 use crate::engine::store;
 
 const MOST_FINDINGS: usize = 64;
@@ -41,6 +43,8 @@ pub struct Circumstances {
     pub floor: Option<String>,
     /// Those that ask come first.
     pub findings: Vec<Finding>,
+    /// Those of the findings that ask.
+    pub forms: Vec<Form>,
     /// How many findings that ask did not fit.
     pub unlisted: usize,
 }
@@ -72,14 +76,13 @@ impl Circumstances {
     ) -> Self {
         let asks = |finding: &&Finding| asking.iter().any(|part| part.class == finding.class);
         let (asked, others): (Vec<_>, Vec<_>) = judged.findings.iter().partition(asks);
-        let secrets = binding::secrets(call);
         let subagent = |agent: &Subagent| Subagent {
             id: summary(&agent.id),
             kind: agent.kind.as_deref().map(summary),
         };
         Self {
             tool: summary(&call.tool),
-            cwd: clip(&call.cwd, LONGEST_PATH),
+            cwd: line(&call.cwd, LONGEST_PATH),
             via: caller.via.clone(),
             harness: caller.harness.map(|harness| harness.name().into()),
             host: caller.remote_host.clone(),
@@ -88,14 +91,15 @@ impl Circumstances {
             claim: call
                 .claim
                 .as_deref()
-                .map(|claim| summary(&secrets.hide(claim))),
+                .map(|claim| summary(&binding::secrets(call, None).hide(claim))),
             floor,
             unlisted: asked.len().saturating_sub(MOST_FINDINGS),
+            forms: forms(call, asked.iter().copied().take(MOST_FINDINGS)),
             findings: asked
                 .into_iter()
                 .chain(others)
                 .take(MOST_FINDINGS)
-                .map(|finding| for_the_log(finding, &secrets))
+                .map(|finding| for_the_log(finding, &binding::secrets(call, Some(finding))))
                 .collect(),
         }
     }

@@ -125,6 +125,7 @@ impl Gate {
                 let start = ledger.record(line.clone()).ok()?;
                 let stands = start.event == Event::Started
                     && start.parsed(Field::PolicyHash) == Some(policy.digest)
+                    && start.seq >= ledger.state().epoch
                     && ledger.now() <= start.ts + TICKET_LASTS;
                 start.parsed::<Class>(Field::Class).filter(|_| stands)
             };

@@ -2,26 +2,29 @@
 
 mod answer;
 mod attempt;
+mod attest;
 mod binding;
 mod contain;
 mod decide;
 mod details;
 mod draw;
+mod form;
 mod handover;
 mod invocation;
 mod judge;
 mod limits;
 mod outcome;
-mod oversee;
 mod precedent;
 mod records;
 mod referral;
 mod refusal;
 mod repair;
+mod review;
 mod signed;
 mod standing;
 mod upkeep;
 mod view;
+mod window;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -32,10 +35,10 @@ pub use binding::summary;
 pub use details::{Circumstances, Details};
 pub use invocation::{Described, Invocation};
 pub use limits::Measure;
-pub use oversee::{Review, SampleDetails};
 pub use precedent::{Precedent, Precedents};
 pub use referral::{Need, Referred};
 pub use refusal::Refusal;
+pub use review::{Review, SampleDetails};
 pub use standing::{Lifetime, ReachKind};
 pub use view::View;
 

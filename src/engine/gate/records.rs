@@ -11,6 +11,7 @@ use super::{Attempt, binding};
 use crate::engine::actor::Actor;
 use crate::engine::call::Action;
 use crate::engine::class::Class;
+use crate::engine::classify::Finding;
 use crate::engine::json::with;
 use crate::engine::log::{Batch, Draft, Event, Head};
 use crate::engine::mask;
@@ -49,9 +50,10 @@ impl Call<'_> {
     }
 
     /// A rule may be named for a word of the command. A summary with no mask or cut had no secret.
-    fn rule(&self, rule: &str) -> String {
+    fn rule(&self, finding: &Finding) -> String {
+        let rule = &finding.rule;
         if self.judged.summary.contains(['*', '…']) {
-            mask::summary(&binding::secrets(&self.attempt.call).hide(rule))
+            mask::summary(&binding::secrets(&self.attempt.call, Some(finding)).hide(rule))
         } else {
             mask::summary(rule)
         }
@@ -137,7 +139,7 @@ impl Call<'_> {
         let grounds = json!({
             "autonomy": ruling.level,
             "policy_rule": ruling.rule.map(|rule| &rule.pattern),
-            "rule": self.judged.findings_of(class).next().map(|finding| self.rule(&finding.rule)),
+            "rule": self.judged.findings_of(class).next().map(|finding| self.rule(finding)),
             "tool": self.tool(),
             "harness_tool": (!is_own_tool).then(|| self.tool()),
             "spent_by_task": (task != self.judged.task).then_some(&self.judged.task),

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use crate::engine::time::rough;
 use crate::engine::{json, store};
 
 #[derive(Debug, thiserror::Error)]
@@ -22,17 +21,6 @@ impl Refusal {
             code,
             message: message.into(),
         }
-    }
-
-    /// Refuses to allow anything for a time while time stands still.
-    pub(super) fn unless_time_passes(ledger: &store::Ledger) -> Result<(), Self> {
-        ledger.clock_behind().map_or(Ok(()), |behind| {
-            let message = format!(
-                "the clock is {} behind the log's latest record, so nothing can be allowed for a set time. Correct the clock, or wait",
-                rough(behind)
-            );
-            Err(Self::new("clock-behind", message))
-        })
     }
 
     pub fn code(&self) -> &'static str {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::answer::checked_note;
-use super::oversee::signers_field;
+use super::attest::signers_field;
 use super::{Gate, Person, Refusal, records};
 use crate::engine::digest::Digest;
 use crate::engine::json::with;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
+use super::form::goes_by_arguments;
 use super::{Circumstances, Gate, Refusal, View};
 use crate::engine::class::Class;
 use crate::engine::classify::{Finding, Target};
@@ -89,6 +90,13 @@ impl Terms {
         };
         let reach = match kind {
             ReachKind::Bytes => Reach::Bytes(hash),
+            ReachKind::Rule if question.classes().any(goes_by_arguments) => {
+                findings()?;
+                if call.forms.is_empty() || call.forms.iter().any(|form| form.text.is_none()) {
+                    return Err(cannot("another call of its kind could do far more harm"));
+                }
+                Reach::Forms(call.forms.clone())
+            }
             ReachKind::Rule => {
                 let rules: BTreeSet<_> = findings()?
                     .iter()
@@ -181,7 +189,7 @@ impl Gate {
             );
             let each = asking(other, &call)?
                 .iter()
-                .all(|finding| terms.cover(finding, hash, call.session.as_deref()));
+                .all(|finding| terms.cover(finding, (hash, &call.forms), call.session.as_deref()));
             Some(each && call.floor.is_none())
         };
         other.seq != question.seq && other.actor == question.actor && covered() == Some(true)

@@ -1,7 +1,6 @@
 //! New records, chained and ready to be appended in one write.
 
 use std::io;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -57,7 +56,7 @@ impl Draft {
 pub struct Batch {
     end: Position,
     now: Timestamp,
-    clock_behind: Option<Duration>,
+    stamp: Timestamp,
     records: Vec<Record<'static>>,
 }
 
@@ -66,15 +65,15 @@ impl Batch {
         Self {
             end: after,
             now,
-            clock_behind: None,
+            stamp: now,
             records: Vec::new(),
         }
     }
 
-    /// Has each record say that the clock was this far behind its stamp.
-    pub fn with_clock_behind(self, clock_behind: Option<Duration>) -> Self {
+    /// Keeps the stamps from going back past `latest`. Each record then says how far behind it was.
+    pub fn stamped_from(self, latest: Timestamp) -> Self {
         Self {
-            clock_behind,
+            stamp: self.now.max(latest),
             ..self
         }
     }
@@ -83,7 +82,8 @@ impl Batch {
     pub fn push(&mut self, mut draft: Draft) -> io::Result<Head> {
         if let Some(payload) = draft.payload.as_object_mut() {
             payload.retain(|key, value| !value.is_null() || key == "exit_code");
-            if let Some(behind) = self.clock_behind {
+            if self.stamp > self.now {
+                let behind = self.stamp.since(self.now);
                 payload.insert("clock_behind_ms".into(), millis(behind).into());
             }
             // Anyone can paste a secret into words of their own.
@@ -97,7 +97,7 @@ impl Batch {
             "actor": draft.actor,
             "alg": ALGORITHM,
             "event": draft.event.as_str(),
-            "ts": self.now,
+            "ts": self.stamp,
         });
         let optional = [
             ("action_key", draft.action_key),

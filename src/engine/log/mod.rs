@@ -6,6 +6,7 @@ mod event;
 mod follow;
 mod payloads;
 mod record;
+mod update;
 mod walk;
 
 pub use batch::{Batch, Draft};
@@ -14,6 +15,7 @@ pub use event::Event;
 pub use follow::Follower;
 pub use payloads::{Payload, PayloadError, Payloads};
 pub use record::{Field, Record};
+pub use update::PolicyUpdate;
 pub use walk::{End, Walked, read_at, read_back, walk};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;

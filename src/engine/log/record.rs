@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -104,7 +105,10 @@ impl Layout {
 #[non_exhaustive]
 pub struct Record<'a> {
     pub seq: u64,
+    /// When it was written, by its writer's clock. See [`Self::stamp`].
     pub ts: Timestamp,
+    /// Its `ts` field, which stays at the log's latest while the clock is behind that.
+    pub stamp: Timestamp,
     pub event: Event,
     pub role: Role,
     pub hash: Digest,
@@ -165,7 +169,7 @@ impl<'a> Record<'a> {
         let seq = seq
             .filter(|seq| (1..1 << 53).contains(seq))
             .ok_or_else(|| invalid("seq"))?;
-        let ts = word(Field::Ts)
+        let stamp: Timestamp = word(Field::Ts)
             .and_then(|ts| ts.parse().ok())
             .ok_or_else(|| invalid("ts"))?;
         let event = word(Field::Event)
@@ -210,9 +214,11 @@ impl<'a> Record<'a> {
                 "its `hash` does not match its content",
             ));
         }
+        let behind = raw(Field::ClockBehind).and_then(|millis| millis.parse().ok());
         Ok(Self {
             seq,
-            ts,
+            ts: behind.map_or(stamp, |millis| stamp - Duration::from_millis(millis)),
+            stamp,
             event,
             role,
             hash,
@@ -300,6 +306,15 @@ impl<'a> Record<'a> {
     /// A number, or a string that holds a value such as a digest.
     pub fn parsed<T: std::str::FromStr>(&self, field: Field) -> Option<T> {
         self.raw(field)?.trim_matches('"').parse().ok()
+    }
+
+    /// Whether `id` is the start of its hash or, if it has another form, its task or action key.
+    pub fn is_named(&self, id: &str) -> bool {
+        if Digest::is_prefix(id) {
+            return self.hash.as_str().starts_with(id);
+        }
+        let is_id = |field| self.text(field).is_some_and(|name| name == id);
+        is_id(Field::Task) || is_id(Field::ActionKey)
     }
 
     pub fn actor(&self) -> Cow<'_, str> {

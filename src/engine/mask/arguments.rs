@@ -1,95 +1,14 @@
 //! Secrets that can be told by the program that they are handed to.
 
-use std::ops::Range;
-
 use memchr::memmem;
 
 use super::named::{Naming, in_name, naming};
+use super::programs::{
+    FLAGS, JOINED, LOGIN_SETTINGS, OPERANDS, READERS, SET_BY_NAME, SET_SECRETS, SWITCHES,
+    TAKE_FIRST,
+};
+use super::words::{Command, Word, commands, quoted_part};
 use super::{Secrets, from, is_among, is_reference, part, skip};
-
-/// Programs or subcommands, and their flags that take a secret, joined to the flag or after it.
-const FLAGS: &[(&str, &str)] = &[
-    (
-        "login sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh cypher-shell twine publish",
-        "-p",
-    ),
-    ("login", "-t -k"),
-    ("vercel doctl", "-t"),
-    ("ab", "-A -P"),
-    ("signtool xfreerdp", "/p"),
-    ("curl", "-u -U -b --user --proxy-user --cookie"),
-    ("http https xh httpie redis-cli valkey-cli", "-a"),
-    (
-        "sqlcmd bcp isql ipmitool mosquitto_pub mosquitto_sub zip unzip security",
-        "-P",
-    ),
-    (
-        "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami add-generic-password add-internet-password",
-        "-w",
-    ),
-    (
-        "unlock-keychain create-keychain useradd usermod rabbitmqadmin",
-        "-p",
-    ),
-    ("ssh-keygen", "-N -P"),
-    ("openssl", "-k -K -passin -passout -hmac"),
-    ("smbclient rpcclient", "-U"),
-    ("lftp", "-u"),
-    ("nuget", "-k"),
-    ("secret", "-b --from-literal"),
-    ("clickhouse-client influx", "-password"),
-];
-
-/// These take a password only when it is joined to `-p`.
-const JOINED: &str =
-    "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump 7z 7za 7zz rar unrar";
-
-/// Subcommands after which every plain argument may be a secret.
-const TAKE_SECRETS: &[(&str, &str)] = &[
-    ("vault bao cargo wandb", "login unseal"),
-    ("ngrok", "authtoken add-authtoken"),
-    ("redis-cli valkey-cli snyk", "auth"),
-    ("rabbitmqctl", "add_user change_password"),
-    ("mysqladmin", "password"),
-    ("htpasswd", "-b -bc -cb -nb -bn -Bb -bB -nbB -Bbn -Bbc"),
-    ("openssl", "passwd"),
-    ("ansible-vault", "encrypt_string"),
-    ("user-secrets", "set"),
-    ("netlify", "env:set"),
-    ("pulumi", "--secret"),
-    ("mc", "alias"),
-];
-
-/// Parts of the names of settings whose values are a login, as in `http-basic.pypi`.
-const LOGIN_SETTINGS: &str = "http-basic pypi-token github-oauth gitlab-oauth gitlab-token bearer";
-
-/// Their first plain argument is a secret, or a login with one.
-const TAKE_FIRST: &str = "sqlplus expdp impdp ConvertTo-SecureString";
-
-/// Subcommands after which `NAME=VALUE` sets a secret, whatever the name.
-const SET_SECRETS: &str = "secret secrets kv config:set env:set";
-
-/// Words that show that a command reads a secret from its input.
-const READERS: &[&str] = &[
-    "login",
-    "-stdin",
-    "--with-token",
-    "passw",
-    "passphrase",
-    "secret",
-    "sudo -S",
-    "kinit",
-    "createuser",
-    "ssh-add",
-    "credential",
-    "pass insert",
-    "env add",
-    "cryptsetup",
-    "signin",
-    "gpg ",
-];
-
-type Word = Range<usize>;
 
 pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
     find_within(text, 0, secrets);
@@ -220,37 +139,57 @@ fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secret
             hide(text, argument.start + 2..argument.end, secrets);
         }
     }
-    for (_, verbs) in TAKE_SECRETS
-        .iter()
-        .filter(|(programs, _)| is_among(programs, name))
-    {
-        let rest = arguments
-            .iter()
-            .skip_while(|word| !is_among(verbs, part(text, word)))
-            .skip(1);
-        for argument in rest.filter(|word| !part(text, word).starts_with(b"-")) {
-            hide(text, argument.clone(), secrets);
+    let is_plain = |word: &&Word| {
+        let word = part(text, word);
+        let switch = word.split(|byte| *byte == b':').next().unwrap_or(word);
+        !word.starts_with(b"-") && !is_among(SWITCHES, switch)
+    };
+    for (_, verbs, harmless) in OPERANDS.iter().filter(|row| is_among(row.0, name)) {
+        let mut rest = arguments.iter();
+        if verbs.is_empty() || rest.any(|word| is_among(verbs, part(text, word))) {
+            let secret = rest.filter(is_plain).skip(*harmless);
+            let is_share = |word: &Word| part(text, &quoted_part(text, word)).starts_with(br"\\");
+            for argument in secret.filter(|word| !is_share(word)) {
+                hide(text, argument.clone(), secrets);
+            }
         }
     }
     if is_among(TAKE_FIRST, name)
-        && let Some(first) = arguments
-            .iter()
-            .find(|word| !part(text, word).starts_with(b"-"))
+        && let Some(first) = arguments.iter().find(is_plain)
     {
         hide(text, first.clone(), secrets);
     }
     if is_among(SET_SECRETS, name) {
-        for argument in arguments
-            .iter()
-            .filter(|word| !part(text, word).starts_with(b"-"))
-        {
-            let sign = memchr::memchr(b'=', part(text, argument));
-            sign.into_iter()
-                .for_each(|sign| hide(text, argument.start + sign + 1..argument.end, secrets));
+        for argument in arguments.iter().filter(is_plain) {
+            if let Some(sign) = memchr::memchr(b'=', part(text, argument)) {
+                hide(text, argument.start + sign + 1..argument.end, secrets);
+            }
         }
     }
-    if is_among("set config setx setenv add put", name) {
+    if is_among(SET_BY_NAME, name) {
         find_setting(text, arguments, secrets);
+    }
+    if is_among("bundle bundler", name) {
+        find_source_login(text, arguments, secrets);
+    }
+}
+
+/// `config SOURCE LOGIN`. Only a source has a dot in its name, but for a few groups of settings.
+fn find_source_login(text: &[u8], arguments: &[Word], secrets: &mut Secrets) {
+    let is_source = |word: &[u8]| {
+        let mut parts = word.split(|byte| *byte == b'.');
+        parts
+            .next()
+            .is_some_and(|group| !is_among("build local mirror path gem", group))
+            && parts.next().is_some()
+    };
+    let mut rest = arguments.iter();
+    if rest
+        .next()
+        .is_some_and(|verb| part(text, verb) == b"config")
+        && rest.any(|word| is_source(part(text, word)))
+    {
+        rest.for_each(|login| hide(text, login.clone(), secrets));
     }
 }
 
@@ -268,7 +207,9 @@ fn find_setting(text: &[u8], arguments: &[Word], secrets: &mut Secrets) {
             .rsplit(|byte| b"/:".contains(byte))
             .next()
             .unwrap_or(name);
-        let is_name = !name.starts_with(b"-") && name.iter().all(|byte| in_name(*byte));
+        // A leading dot is a path, or a filter of jq's.
+        let is_name = name.first().is_some_and(|first| !b"-.".contains(first))
+            && name.iter().all(|byte| in_name(*byte));
         if is_name && naming(name) != Naming::Plain && !part(text, value).starts_with(b"-") {
             hide(text, value.clone(), secrets);
         }
@@ -299,81 +240,4 @@ fn hide(text: &[u8], value: Word, secrets: &mut Secrets) {
     if !is_reference(password) {
         secrets.push(value);
     }
-}
-
-/// What lies between a word's first and last quote, or all of it.
-fn quoted_part(text: &[u8], word: &Word) -> Word {
-    let (bytes, is_quote) = (part(text, word), |byte: &u8| b"\"'".contains(byte));
-    match (
-        bytes.iter().position(is_quote),
-        bytes.iter().rposition(is_quote),
-    ) {
-        (Some(first), Some(last)) if first < last => word.start + first + 1..word.start + last,
-        (Some(first), _) => word.start + first + 1..word.end,
-        _ => word.clone(),
-    }
-}
-
-#[derive(Default)]
-struct Command {
-    words: Vec<Word>,
-    /// Whether the next command reads its output.
-    is_piped: bool,
-}
-
-impl Command {
-    fn span(&self) -> Word {
-        let ends = self.words.first().zip(self.words.last());
-        ends.map_or(0..0, |(first, last)| first.start..last.end)
-    }
-}
-
-/// Splits as a shell roughly would. In JSON, each string that has a space ends its word.
-fn commands(text: &[u8]) -> Vec<Command> {
-    let (mut commands, mut current, mut at) = (Vec::new(), Command::default(), 0);
-    while let Some(byte) = text.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b' ' | b'\t' | b'\r' => {}
-            b'\\' if text.get(at) == Some(&b'\n') => at += 1,
-            b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'`' => {
-                current.is_piped = *byte == b'|' && text.get(at) != Some(&b'|');
-                if !current.words.is_empty() {
-                    commands.push(std::mem::take(&mut current));
-                }
-            }
-            _ => {
-                at = word_end(text, start);
-                current.words.push(start..at);
-            }
-        }
-    }
-    commands.extend((!current.words.is_empty()).then_some(current));
-    commands
-}
-
-fn word_end(text: &[u8], start: usize) -> usize {
-    let (mut at, mut quote) = (start, None);
-    while let Some(byte) = text.get(at) {
-        match (byte, quote) {
-            (b'\\', None | Some(b'"')) => at += 1,
-            (b'"' | b'\'', None) => quote = Some(*byte),
-            (_, Some(open)) if open == *byte => quote = None,
-            (b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')' | b'`', None) => break,
-            (b'(', None) => return at + 1,
-            (b',', None) if text.get(at + 1) == Some(&b'"') => return at + 1,
-            (b':', None)
-                if at > start
-                    && text.get(at - 1) == Some(&b'"')
-                    && text.get(start) != Some(&b'-')
-                    && text.get(start) != Some(&b'"') =>
-            {
-                return at + 1;
-            }
-            _ => {}
-        }
-        at += 1;
-    }
-    at.min(text.len())
 }

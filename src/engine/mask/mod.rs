@@ -1,11 +1,15 @@
 //! Keeps secrets out of the text that goes into the log.
 //!
-//! Three searches each name the bytes to hide: by a secret's own shape, by the name that it is
-//! given, and by the program that it is handed to. None needs the text to be valid shell or JSON.
+//! Each search names the bytes to hide: by a secret's own shape, by its place in a URL, by the name
+//! that it is given, or by the program that it is handed to. None needs valid shell or JSON.
 
 mod arguments;
+mod digests;
 mod named;
+mod programs;
 mod shapes;
+mod urls;
+mod words;
 
 use std::ops::Range;
 
@@ -56,16 +60,18 @@ pub fn holds_token(text: &str) -> bool {
 pub struct Known(Vec<String>);
 
 impl Known {
-    pub fn of(command: &str) -> Self {
-        let (start, _) = squeezed(command);
-        let secrets = secrets_in(&start).into_iter();
-        let words = secrets.filter_map(|secret| Some(start.get(secret)?.trim_matches(['"', '\''])));
-        Self(
-            words
-                .filter(|word| word.len() >= SHORTEST_KNOWN)
-                .map(String::from)
-                .collect(),
-        )
+    pub fn of<'t>(texts: impl Iterator<Item = &'t str>) -> Self {
+        let mut known = Vec::new();
+        for (start, _) in texts.map(squeezed) {
+            let secrets = secrets_in(&start).into_iter();
+            let words = secrets.filter_map(|it| Some(start.get(it)?.trim_matches(['"', '\''])));
+            known.extend(
+                words
+                    .filter(|word| word.len() >= SHORTEST_KNOWN)
+                    .map(String::from),
+            );
+        }
+        Self(known)
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -111,6 +117,8 @@ fn squeezed(text: &str) -> (String, bool) {
 fn secrets_in(text: &str) -> Secrets {
     let mut secrets = Vec::new();
     shapes::find(text.as_bytes(), &mut secrets);
+    urls::find(text.as_bytes(), &mut secrets);
+    digests::find(text.as_bytes(), &mut secrets);
     named::find(text.as_bytes(), &mut secrets);
     arguments::find(text.as_bytes(), &mut secrets);
     secrets

@@ -8,7 +8,7 @@ use crate::engine::classify::is_secret_variable;
 /// Beside the variables that the classifier knows.
 const SECRET_NAMES: &str = "authorization proxy_authorization pw passcode otp totp mnemonic bearer sessionid session_key \
     phpsessid jsessionid sshpass requirepass secretkey accesskey privatekey authkey accountkey extraheader \
-    x_session_id x_amz_signature x_goog_signature shared_access_signature";
+    masterauth psk api_keys license_key x_session_id x_amz_signature x_goog_signature shared_access_signature";
 /// Ordinary words too, which often come before other ordinary words.
 const AMBIGUOUS_NAMES: &str = "token pass auth pwd sig signature pat cookie credential credentials secrets key code pin appid";
 /// Names that hold a secret when a secret was named just before: `--name DB_PASSWORD --value …`.
@@ -32,7 +32,7 @@ pub(super) fn in_name(byte: u8) -> bool {
 }
 
 /// `--apiKey`, `api.key` and `API-KEY` are all `api_key`.
-fn normal(name: &[u8]) -> String {
+pub(super) fn normal(name: &[u8]) -> String {
     let mut normal = String::with_capacity(name.len() + 4);
     let mut follows_lower = false;
     for byte in name {
@@ -49,7 +49,9 @@ fn normal(name: &[u8]) -> String {
 pub(super) fn naming(name: &[u8]) -> Naming {
     // In `token.rs` or `secrets.enabled`, the last part says what the value is.
     let last = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
-    if name.ends_with(b"sonar.login") {
+    // Bundler names a source's login for its host, with `__` for each dot.
+    let is_source = name.starts_with(b"BUNDLE_") && name.windows(2).any(|pair| pair == b"__");
+    if is_source || name.ends_with(b"sonar.login") {
         return Naming::Secret;
     }
     let name = normal(if last.eq_ignore_ascii_case(b"key") {
@@ -62,7 +64,10 @@ pub(super) fn naming(name: &[u8]) -> Naming {
     if is_among(AMBIGUOUS_NAMES, name.as_bytes()) {
         Naming::Ambiguous
     } else if is_among(SECRET_NAMES, name.as_bytes())
-        || is_among("bearer mnemonic authkey secretkey privatekey", ending)
+        || is_among(
+            "bearer mnemonic authkey secretkey privatekey signature",
+            ending,
+        )
         || ["pass", "pw", "pwd"].iter().any(|short| {
             name.ends_with(short) && !is_among("bypass compass askpass oldpwd", ending)
         })
@@ -85,6 +90,9 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
         let spelled = part(text, &name);
         let naming = match joint {
             Joint::Space => spaced_naming(text, &name, at),
+            _ if part(text, &(0..name.start)).ends_with(b" /") && is_among("pass", spelled) => {
+                Naming::Secret
+            }
             // The user of a URL, whose password its shape gives away.
             _ if part(text, &(0..name.start)).ends_with(b"://") => continue,
             _ => naming(spelled),
@@ -215,7 +223,13 @@ fn spaced_naming(text: &[u8], name: &Range<usize>, at: usize) -> Naming {
         .get(skip(text, at, |byte| byte == b'\\'))
         .is_some_and(|byte| is_quote(*byte));
     let is_password = is_among("password passwd passphrase requirepass", word);
-    if is_quoted && (is_password || (is_among("by", word) && contains_word(before, "identified")))
+    if (is_quoted && is_password)
+        || (is_among("by", word)
+            && (follows("identified") && contains_word(before, "user")
+                || is_quoted && contains_word(before, "identified")))
+        || (is_quoted
+            && is_among("send sendline", word)
+            && before.windows(7).any(|it| it == b"assword"))
         || (is_password && contains_word(before, "machine"))
     {
         Naming::Secret
@@ -234,12 +248,17 @@ fn contains_word(text: &[u8], word: &str) -> bool {
 }
 
 fn holds_value_of_secret(text: &[u8], name: &Range<usize>) -> bool {
-    let before = part(text, &(name.start.saturating_sub(120)..name.start));
-    is_among(VALUE_NAMES, normal(part(text, name)).as_bytes())
-        && runs(before, in_name).any(|run| {
-            let word = part(before, &run);
+    let names_one = |near: &[u8]| {
+        runs(near, in_name).any(|run| {
+            let word = part(near, &run);
             naming(word) == Naming::Secret || is_among("securestring token", word)
         })
+    };
+    let before = part(text, &(name.start.saturating_sub(120)..name.start));
+    // The members of a JSON object come in any order.
+    let after = || part(text, &(name.end..skip(text, name.end, |byte| byte != b'}')));
+    is_among(VALUE_NAMES, normal(part(text, name)).as_bytes())
+        && (names_one(before) || (before.ends_with(b"\"") && names_one(after())))
 }
 
 /// The value that starts at `at`, without its quotes.
@@ -286,6 +305,7 @@ fn value_at(text: &[u8], name: &Range<usize>, joint: Joint, at: usize) -> Range<
                 .count();
             at..closing(text, at, quote, escapes)
         }
+        (Some(b'['), _) if joint == Joint::Loose => at..skip(text, at, |byte| byte != b']'),
         _ if joint == Joint::Loose && is_among(HEADERS, normal(part(text, name)).as_bytes()) => {
             at..skip(text, at, |byte| byte != b'\n' && !is_quote(byte))
         }
@@ -364,7 +384,11 @@ fn is_secret(
         && match (naming, joint) {
             (Naming::Ambiguous, Joint::Tight) if spelled == b"KEY" => true,
             (Naming::Ambiguous, _) if is_among("key code appid", normal(spelled).as_bytes()) => {
-                in_query || is_long
+                // In code, a literal is given as `key=` to little but a cipher.
+                let is_literal = quote.is_some()
+                    && spelled == b"key"
+                    && from(text, name.end).trim_ascii_start().starts_with(b"=");
+                in_query || is_long || is_literal
             }
             (Naming::Ambiguous, _) if spelled == b"PWD" => false,
             // What `grep password` is given next is a path.

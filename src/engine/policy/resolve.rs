@@ -41,6 +41,12 @@ const ADDED: &[Class] = &[
     Class::EXEC_SANDBOXED,
 ];
 
+impl Rule {
+    pub fn admits(&self, person: &str) -> bool {
+        self.approvers.is_empty() || self.approvers.iter().any(|id| id == id_of(person))
+    }
+}
+
 impl<'p> Ruling<'p> {
     fn at_least(self, level: Level) -> Self {
         if self.level >= level {
@@ -79,8 +85,7 @@ impl<'p> Ruling<'p> {
 
     /// Whether the rule's `approvers` let this person grant.
     pub fn admits(&self, person: &str) -> bool {
-        let approvers = self.rule.map_or(&[][..], |rule| &rule.approvers);
-        approvers.is_empty() || approvers.iter().any(|id| id == id_of(person))
+        self.rule.is_none_or(|rule| rule.admits(person))
     }
 
     /// Where the level comes from, in a few words.

@@ -11,7 +11,7 @@ use ssh_key::{Algorithm, HashAlg, PublicKey, SshSig};
 use super::{NAMESPACE, widens};
 use crate::engine::actor::id_of;
 use crate::engine::digest::Digest;
-use crate::engine::log::{Event, Field, Record};
+use crate::engine::log::{Field, PolicyUpdate, Record};
 
 /// A public key as OpenSSH writes it, with no comment. It is parsed only when it is used.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,14 +109,12 @@ impl Signers {
     /// The signers that an attestation or a repair puts in force.
     pub fn named_by(record: &Record) -> Option<Self> {
         #[derive(Deserialize)]
-        struct Update {
-            sha256: Option<Digest>,
-            repair: Option<serde::de::IgnoredAny>,
+        struct Named {
             #[serde(default)]
             signers: Signers,
         }
-        let update: Update = (record.event == Event::PolicyUpdated).then(|| record.payload())??;
-        (update.sha256.is_some() || update.repair.is_some()).then_some(update.signers)
+        PolicyUpdate::of(record)?;
+        record.payload().map(|Named { signers }| signers)
     }
 
     /// Those who must sign `record` if it is to count after these signers, if anyone must. The first

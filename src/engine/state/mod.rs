@@ -17,28 +17,33 @@ use serde::{Deserialize, Serialize};
 
 pub use question::{Ask, Ending, Grant, Question, Retry, Settlement, Status};
 pub use questions::{Questions, Sample};
-pub use runs::{FAILURES_TO_FLOOR, Runs, Streak};
-pub use standing::{Reach, Standing, Terms};
+pub use runs::{Runs, Streak};
+pub use standing::{Form, Reach, Standing, Terms};
 pub use tally::{Tally, Use};
 
 use super::actor::Role;
 use super::class::Class;
 use super::digest::Digest;
-use super::log::{Event, Field, Position, Record};
+use super::log::{Event, Field, PolicyUpdate, Position, Record};
 use super::policy::Policy;
 use super::signing::{self, Signers, Vouching};
-use super::time::{DAY, Timestamp, parse_duration};
+use super::time::{DAY, MINUTE, Timestamp, parse_duration};
 
 pub const LONGEST_WINDOW: Duration = DAY;
+/// A clock that is corrected by less than this soon catches up with the log.
+const CLOCK_SLACK: Duration = MINUTE;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     /// The end of the verified records.
     pub position: Position,
-    /// The log's latest stamp. The gate never judges at an earlier time.
-    pub latest: Timestamp,
+    /// The latest time that a record was written at, since the clock was last set back.
+    pub time: Timestamp,
+    /// The latest stamp since the last repair. No new record gets an earlier one.
+    pub stamp: Timestamp,
     pub attestation: Option<Attestation>,
-    /// The `seq` at which the policy last changed or the log was repaired. Older questions are void.
+    /// The `seq` at which the policy last changed, the log was repaired or the clock was set back.
+    /// Older questions are void.
     pub epoch: u64,
     pub signers: Signers,
     /// The `seq` at which the signers last changed. No older standing grant or window lasts.
@@ -74,30 +79,12 @@ pub struct Window {
     pub until: Timestamp,
 }
 
-/// The payload of `policy.updated`.
-#[derive(Deserialize)]
-struct PolicyUpdate {
-    sha256: Option<Digest>,
-    text_hash: Option<Digest>,
-    repair: Option<serde::de::IgnoredAny>,
-}
-
-fn is_repair(record: &Record) -> bool {
-    record.event == Event::PolicyUpdated
-        && record
-            .payload::<PolicyUpdate>()
-            .is_some_and(|update| update.repair.is_some())
-}
-
 impl State {
     /// Folds in the next verified record.
     pub fn apply(&mut self, record: &Record) {
         self.position = record.after();
-        self.latest = self.latest.max(record.ts);
-        if record.has(Field::ClockBehind) {
-            // Nobody can tell any more how much of its time is left.
-            self.window = None;
-        }
+        self.time = self.time.max(record.ts);
+        self.stamp = self.stamp.max(record.stamp);
         if signing::widens(record) && !self.admit(record) {
             return;
         }
@@ -119,6 +106,33 @@ impl State {
             Event::GateClosed => self.window = None,
             _ => {}
         }
+    }
+
+    /// Whether `clock` is too far behind the records to catch up soon.
+    pub fn is_set_back(&self, clock: Timestamp) -> bool {
+        clock + CLOCK_SLACK < self.time
+    }
+
+    /// Goes on from an earlier time. Nobody can tell any more how old anything is, so all that time
+    /// would have ended ends now, and all charges count as new.
+    pub fn set_back(&mut self, questions: &mut Questions, clock: Timestamp) {
+        (self.time, self.window) = (clock, None);
+        self.epoch = self.position.records() + 1;
+        let tallies = self.charges.values_mut().chain([&mut self.unasked_tools]);
+        tallies.for_each(|tally| tally.set_back(clock));
+        questions.set_back(clock);
+    }
+
+    /// The time to judge at. It follows the clock, but for one that is a little behind.
+    pub fn now(&self, clock: Timestamp) -> Timestamp {
+        let is_slightly_behind = |time: &Timestamp| *time <= clock + CLOCK_SLACK;
+        let times = [self.time, self.stamp].into_iter();
+        times.filter(is_slightly_behind).fold(clock, Timestamp::max)
+    }
+
+    /// How far new records' stamps would be ahead of `clock`, if that is more than a little.
+    pub fn stamps_ahead(&self, clock: Timestamp) -> Option<Duration> {
+        Some(self.stamp.since(clock)).filter(|ahead| *ahead > CLOCK_SLACK)
     }
 
     fn admit(&mut self, record: &Record) -> bool {
@@ -147,10 +161,11 @@ impl State {
     }
 
     fn attest(&mut self, record: &Record) {
-        let Some(update) = record.payload::<PolicyUpdate>() else {
+        let Some(update) = PolicyUpdate::of(record) else {
             return;
         };
-        if update.repair.is_some() {
+        if update.is_repair() {
+            self.stamp = record.stamp;
             // What survived a repair may be what a forger left.
             (self.attestation, self.window, self.epoch) = (None, None, record.seq);
         }
@@ -169,7 +184,7 @@ impl State {
     }
 
     fn charge(&mut self, record: &Record) {
-        let (class, now) = (record.text(Field::Class).unwrap_or_default(), self.latest);
+        let (class, now) = (record.text(Field::Class).unwrap_or_default(), self.time);
         if record.event == Event::Started && class == Class::TOOL_UNMAPPED.as_str() {
             self.unasked_tools.add(now, 0, DAY);
         }

@@ -87,7 +87,7 @@ pub enum Status {
     /// No hook waits, and no retry could still use an answer.
     Lapsed,
     Expired,
-    /// Asked under another policy.
+    /// Asked under another policy, or before the clock was set back.
     Void,
     Spent,
     Rejected,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ask, Ending, Grant, Question, Retry, Settlement, Standing, State, Tally, is_repair};
+use super::{Ask, Ending, Grant, Question, Retry, Settlement, Standing, State, Tally};
 use crate::engine::actor::Role;
 use crate::engine::digest::Digest;
 use crate::engine::log::{Event, Field, Record};
@@ -40,10 +40,6 @@ pub struct Sample {
 impl Questions {
     /// Whether [`Self::apply`] could do anything with `record`.
     pub fn concern(record: &Record) -> bool {
-        Self::is_subject_of(record) || record.has(Field::ClockBehind)
-    }
-
-    fn is_subject_of(record: &Record) -> bool {
         use Event::*;
         match record.event {
             Requested | Granted | Rejected | Expired | Revoked | Withdrawn | Sampled | Reviewed
@@ -56,10 +52,7 @@ impl Questions {
 
     /// Folds in the record that `state` has just taken.
     pub fn apply(&mut self, record: &Record, state: &State) {
-        if record.has(Field::ClockBehind) {
-            self.standing.retain(|standing| !standing.terms.is_timed());
-        }
-        if !Self::is_subject_of(record) || state.disregards(record) {
+        if !Self::concern(record) || state.disregards(record) {
             return;
         }
         match record.event {
@@ -89,12 +82,22 @@ impl Questions {
                     .payload()
                     .map(|Review { subject_seq }| self.samples.remove(&subject_seq)),
             ),
-            _ if is_repair(record) || state.signers_since == record.seq => self.standing.clear(),
+            _ if record.is_repair() || state.signers_since == record.seq => self.standing.clear(),
             _ => {}
         }
-        if state.latest > self.pruned + PRUNED_EVERY {
+        if state.time > self.pruned + PRUNED_EVERY {
             self.prune(state);
         }
+    }
+
+    pub(super) fn set_back(&mut self, clock: Timestamp) {
+        self.standing.retain(|it| it.terms.until.is_none());
+        for end in self.live.values_mut().flat_map(|it| &mut it.settlement) {
+            end.ts = end.ts.min(clock);
+        }
+        let tallies = self.requests.values_mut();
+        tallies.for_each(|tally| tally.set_back(clock));
+        self.pruned = clock;
     }
 
     fn request(&mut self, record: &Record, state: &State) {
@@ -117,7 +120,7 @@ impl Questions {
         self.requests
             .entry((actor.clone(), ask.class.to_string()))
             .or_default()
-            .add(state.latest, 0, HOUR);
+            .add(state.time, 0, HOUR);
 
         let by_hook =
             record.raw(Field::Execution) == Some(r#""harness""#) && !task.starts_with("propose:");
@@ -140,7 +143,7 @@ impl Questions {
         let timing: Timing = record.payload().unwrap_or_default();
         let span = |millis: Option<u64>| millis.map(Duration::from_millis);
         let question = Question {
-            id: record.hash.short().into(),
+            id: self.free_id(record.hash),
             task,
             actor,
             payload_hash,
@@ -155,6 +158,15 @@ impl Questions {
             settlement: None,
         };
         self.live.insert(name, question);
+    }
+
+    /// A request can be made to share its hash's first digits with another. It then gets more.
+    fn free_id(&self, hash: Digest) -> String {
+        let standing = self.standing.iter().map(|standing| &standing.id);
+        let taken = self.live.values().map(|it| &it.id).chain(standing);
+        let is_free = |id: &&str| taken.clone().all(|taken| taken != id);
+        let mut ids = (Digest::SHORT..64).map(|digits| hash.prefix(digits));
+        ids.find(is_free).unwrap_or(hash.as_str()).into()
     }
 
     /// The unsettled question that `record` is about, and which of its classes.
@@ -212,7 +224,7 @@ impl Questions {
 
     /// Goes by the log's own time, so that a replay prunes exactly as the cache did.
     fn prune(&mut self, state: &State) {
-        let now = state.latest;
+        let now = state.time;
         let previous = std::mem::replace(&mut self.pruned, now);
         let settled = self
             .live
@@ -257,13 +269,19 @@ impl Questions {
         self.live.get(task).filter(|question| question.seq == seq)
     }
 
+    /// The question whose first request is on this line of the log.
+    pub fn on_line(&self, line: &Range<u64>) -> Option<&Question> {
+        self.live.values().find(|question| question.line == *line)
+    }
+
     /// The questions that `id` names: by short id, task or any action key.
+    ///
+    /// Whoever writes a request chooses its task and keys, so those never pass for a short id.
     pub fn named(&self, id: &str) -> Vec<&Question> {
-        self.matching(|question| {
-            question.id == id
-                || question.task == id
-                || question.asks.iter().any(|ask| ask.action_key == id)
-        })
+        if Digest::is_prefix(id) {
+            return self.matching(|question| question.id == id);
+        }
+        self.matching(|it| it.task == id || it.asks.iter().any(|ask| ask.action_key == id))
     }
 
     /// What `actor` has asked about these bytes, oldest first.
@@ -317,5 +335,30 @@ fn withdrawal(record: &Record) -> Ending {
         _ if record.role == Role::System => Ending::Drifted,
         Some(Withdrawal { abandoned: true }) => Ending::Abandoned,
         _ => Ending::Withdrawn,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::engine::log::{Batch, Draft, Position};
+
+    #[test]
+    fn requests_whose_hashes_start_alike_get_different_ids() {
+        let mut batch = Batch::new(Position::default(), Timestamp::default());
+        let (agent, mut questions) = ("agent:a".parse().unwrap(), Questions::default());
+        for (task, last) in [("one", "0"), ("two", "1")] {
+            let draft = Draft::new(Event::Requested, &agent, json!({ "class": "deps.add" }));
+            batch.push(draft.about(task, task)).unwrap();
+            let mut record = batch.records().last().unwrap().clone();
+            record.hash = format!("aaaaaaaa{}", last.repeat(56)).parse().unwrap();
+            questions.apply(&record, &State::default());
+        }
+        for (id, task) in [("aaaaaaaa", "one"), ("aaaaaaaa1", "two")] {
+            let named = questions.named(id).into_iter();
+            assert_eq!(Vec::from_iter(named.map(|it| &it.task)), [task]);
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::engine::class::{Class, is_under};
 use crate::engine::log::{Event, Field, Record};
 use crate::engine::time::{DAY, Timestamp};
 
-pub const FAILURES_TO_FLOOR: u32 = 3;
+const FAILURES_TO_FLOOR: u32 = 3;
 
 // Some calls never report, so the oldest are forgotten. Reads are kept apart, so that a burst of
 // them cannot push out a long build.

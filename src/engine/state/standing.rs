@@ -45,8 +45,19 @@ pub enum Reach {
     Bytes(Digest),
     /// Classifier rules, each with the class that it gave.
     Rules(Vec<(Class, String)>),
+    /// Rules too, where what they are given decides how much harm they do.
+    Forms(Vec<Form>),
     Folder(String),
     Hosts(Vec<String>),
+}
+
+/// One use of a classifier rule, with all that could make it worse.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Form {
+    pub class: Class,
+    pub rule: String,
+    /// Such as `` `rm -rf …` in /srv/app ``. There is none if it cannot be told.
+    pub text: Option<String>,
 }
 
 impl Standing {
@@ -62,6 +73,15 @@ impl Standing {
             actor: question.actor.clone(),
             by: grant.actor().into(),
         })
+    }
+
+    /// As [`super::Questions::named`], for the question that it answered.
+    pub fn is_named(&self, id: &str) -> bool {
+        if Digest::is_prefix(id) {
+            return self.id == id;
+        }
+        let is_key = |class| format!("{}:{class}", self.task) == id;
+        self.task == id || self.terms.classes.iter().any(is_key)
     }
 
     pub(super) fn lasts(&self, now: Timestamp) -> bool {
@@ -85,8 +105,13 @@ impl Terms {
             && ![Class::GATE_DECIDE, Class::LOG_MUTATE].contains(class)
     }
 
-    /// Whether these terms cover one finding of a call with this payload, in this session.
-    pub fn cover(&self, finding: &Finding, payload: Digest, session: Option<&str>) -> bool {
+    /// Whether these terms cover one finding of a call with this payload and these forms, in this session.
+    pub fn cover(
+        &self,
+        finding: &Finding,
+        (payload, forms): (Digest, &[Form]),
+        session: Option<&str>,
+    ) -> bool {
         let class = &finding.class;
         let reached = match (&self.reach, &finding.target) {
             (Reach::Bytes(hash), _) => *hash == payload,
@@ -94,6 +119,11 @@ impl Terms {
             (Reach::Rules(rules), _) => rules
                 .iter()
                 .any(|(of, rule)| of == class && *rule == finding.rule),
+            (Reach::Forms(granted), _) => {
+                let is_own = |form: &&Form| form.class == *class && form.rule == finding.rule;
+                let mut own = forms.iter().filter(is_own).peekable();
+                own.peek().is_some() && own.all(|form| granted.contains(form))
+            }
             (Reach::Folder(folder), Some(Target::Path(path))) => {
                 Path::new(path).starts_with(folder)
             }
@@ -104,11 +134,6 @@ impl Terms {
             && Self::may_cover(class)
             && self.classes.contains(class)
             && (self.session.is_none() || self.session.as_deref() == session)
-    }
-
-    /// Whether the clock is what ends them.
-    pub fn is_timed(&self) -> bool {
-        self.session.is_none() && self.until.is_some()
     }
 
     /// How long they last, in words.
@@ -138,6 +163,16 @@ impl fmt::Display for Terms {
                     .map(|(class, rule)| format!("any `{rule}` that is {class}"))
                     .collect();
                 f.write_str(&rules.join(", and "))
+            }
+            Reach::Forms(forms) => {
+                let each = |form: &Form| {
+                    Some(format!(
+                        "any {} that is {}",
+                        form.text.as_ref()?,
+                        form.class
+                    ))
+                };
+                f.write_str(&Vec::from_iter(forms.iter().filter_map(each)).join(", and "))
             }
             Reach::Folder(folder) => write!(f, "{classes} under {folder}"),
             Reach::Hosts(hosts) => write!(f, "{classes} to {}", hosts.join(", ")),

@@ -34,7 +34,7 @@ impl Sum for Use {
 pub struct Tally(VecDeque<(Timestamp, Use)>);
 
 impl Tally {
-    /// `now` never goes back, and `period` is the same on every call.
+    /// `now` goes back only by [`Self::set_back`], and `period` is the same on every call.
     pub(super) fn add(&mut self, now: Timestamp, cost: u64, period: Duration) {
         let bucket = |time: Timestamp| time.millis() / (millis(period) / BUCKETS);
         let entry = Use { count: 1, cost };
@@ -47,6 +47,13 @@ impl Tally {
                 self.0.push_back((now, entry));
             }
         }
+    }
+
+    /// Makes the entries that are later than `now` one entry of that time.
+    pub(super) fn set_back(&mut self, now: Timestamp) {
+        let earlier = self.0.partition_point(|(last, _)| *last <= now);
+        let later: Use = self.0.drain(earlier..).map(|(_, used)| used).sum();
+        self.0.extend((later.count > 0).then_some((now, later)));
     }
 
     pub(super) fn total(&self, now: Timestamp, period: Duration) -> Use {

@@ -38,7 +38,7 @@ impl Anchor {
         Self {
             synced: head,
             written: head,
-            written_at: state.latest,
+            written_at: state.time,
             policy: state.attested_digest(),
             signers: state.signers.digest(),
         }

@@ -3,22 +3,18 @@
 use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Write};
-use std::ops::{ControlFlow, Range};
-use std::time::Duration;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::anchor::{Anchor, Expectation, LAST_WRITE};
+use super::anchor::Anchor;
 use super::cache::{self, Identity};
 use super::lock::Lock;
-use super::{Error, Moment, Store};
+use super::{Error, Moment, Snapshot, Store};
 use crate::engine::files;
-use crate::engine::log::{self, Batch, End, Position, Record};
+use crate::engine::log::{self, Batch, Record};
 use crate::engine::state::{Questions, State};
-use crate::engine::time::{MINUTE, Timestamp};
-
-/// A clock that is corrected by less than this soon catches up with the log.
-const CLOCK_SLACK: Duration = MINUTE;
+use crate::engine::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
@@ -26,19 +22,6 @@ pub enum Durability {
     Synced,
     /// Left to the kernel, for records whose loss in a power cut would allow nothing.
     Written,
-}
-
-/// The whole fold of a log at one moment.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Snapshot {
-    pub state: State,
-    pub questions: Questions,
-    /// The clock's time, or the log's latest stamp if that is later.
-    pub now: Timestamp,
-    /// See [`Ledger::clock_behind`].
-    pub clock_behind: Option<Duration>,
-    /// The bytes of an unfinished write after the last record.
-    pub torn: Vec<u8>,
 }
 
 /// What the cache holds for every call. `S` is [`State`], or a reference to it.
@@ -59,6 +42,8 @@ pub struct Ledger<'s> {
     questions: OnceCell<Questions>,
     /// The checksum of the questions' cache, while that is current.
     saved_questions: Option<u32>,
+    /// The state has followed the clock back before any record did, so it is not cached.
+    is_set_back: bool,
     torn: Vec<u8>,
     moment: Moment,
     _lock: Lock,
@@ -92,51 +77,10 @@ impl Store {
         Ledger::catch_up(self, lock, self.open_log()?, Anchor::open(self), clock())?.into_snapshot()
     }
 
-    /// Verifies and folds the whole log.
-    pub(super) fn replay(
-        &self,
-        file: &File,
-        expected: Option<Expectation>,
-    ) -> Result<Snapshot, Error> {
-        let size = Identity::of(file)
-            .map_err(|cause| self.unreadable(cause))?
-            .size;
-        let mut expected = expected.unwrap_or(Expectation::of(None));
-        let mut fold = Snapshot::default();
-        let walked = log::walk(file, Position::default(), size, |record| {
-            expected.see(record);
-            fold.apply(record);
-            ControlFlow::Continue(())
-        });
-        let walked = walked.map_err(|cause| self.unreadable(cause))?;
-        let records = walked.intact.records();
-        match walked.end {
-            End::Broken(fault) => {
-                return Err(Error::Corrupt {
-                    line: records + 1,
-                    fault,
-                });
-            }
-            End::Torn(bytes) => fold.torn = bytes,
-            End::Clean => {}
-        }
-        expected
-            .contradiction(records, LAST_WRITE)
-            .map_or(Ok(fold), |how| Err(Error::Contradicted(how)))
-    }
-
     /// Makes the next call verify the whole log again.
     pub(super) fn forget_state(&self) {
         // If it cannot be removed, it cannot have been trusted for long: any write moves the log's identity.
         let _ = std::fs::remove_file(self.kept.join("state"));
-    }
-}
-
-impl Snapshot {
-    /// Folds in the next verified record.
-    pub fn apply(&mut self, record: &Record) {
-        self.state.apply(record);
-        self.questions.apply(record, &self.state);
     }
 }
 
@@ -157,6 +101,7 @@ impl<'s> Ledger<'s> {
             state: State::default(),
             questions: OnceCell::new(),
             saved_questions: None,
+            is_set_back: false,
             torn: Vec::new(),
             moment,
             _lock: lock,
@@ -169,6 +114,11 @@ impl<'s> Ledger<'s> {
                 (ledger.state, ledger.saved_questions) = (cached.state, Some(cached.questions));
             }
             _ => ledger.rebuild()?,
+        }
+        if ledger.state.is_set_back(moment.now) {
+            let mut questions = ledger.questions()?.clone();
+            ledger.state.set_back(&mut questions, moment.now);
+            (ledger.questions, ledger.is_set_back) = (questions.into(), true);
         }
         Ok(ledger)
     }
@@ -211,12 +161,7 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn now(&self) -> Timestamp {
-        self.moment.now.max(self.state.latest)
-    }
-
-    /// How far the clock has been set back. Until it catches up, [`Self::now`] stands still.
-    pub fn clock_behind(&self) -> Option<Duration> {
-        Some(self.state.latest.since(self.moment.now)).filter(|behind| *behind > CLOCK_SLACK)
+        self.state.now(self.moment.now)
     }
 
     pub fn state(&self) -> &State {
@@ -245,7 +190,7 @@ impl<'s> Ledger<'s> {
     }
 
     pub fn batch(&self) -> Batch {
-        Batch::new(self.state.position, self.now()).with_clock_behind(self.clock_behind())
+        Batch::new(self.state.position, self.now()).stamped_from(self.state.stamp)
     }
 
     /// Appends `batch` in one write, whole or not at all.
@@ -283,7 +228,9 @@ impl<'s> Ledger<'s> {
             let path = store.kept.join("anchor");
             return Err(Error::Unwritable { path, cause });
         }
-        self.save_cache();
+        if !self.is_set_back {
+            self.save_cache();
+        }
         Ok(())
     }
 
@@ -335,7 +282,7 @@ impl<'s> Ledger<'s> {
         self.questions()?;
         let (now, questions) = (self.now(), self.questions.take().unwrap_or_default());
         Ok(Snapshot {
-            clock_behind: self.clock_behind(),
+            clock_behind: self.state.stamps_ahead(self.moment.now),
             state: self.state,
             questions,
             now,

@@ -2,8 +2,8 @@
 //! it approval.md's lock file.
 
 use std::fs::{self, File, TryLockError};
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -82,7 +82,7 @@ impl Lock {
 }
 
 /// A link appears with its content, so no crash leaves a lock file that we cannot tell is ours.
-fn take_file(store: &Store, path: &PathBuf) -> std::io::Result<bool> {
+fn take_file(store: &Store, path: &Path) -> io::Result<bool> {
     let marker = store.beside_log("gate");
     let mut linked = fs::hard_link(&marker, path);
     if linked
@@ -93,11 +93,23 @@ fn take_file(store: &Store, path: &PathBuf) -> std::io::Result<bool> {
         files::sync(&marker)?;
         linked = fs::hard_link(&marker, path);
     }
-    match linked {
+    let taken = linked.or_else(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => Err(cause),
+        _ => create_file(path),
+    });
+    match taken {
         // Under the kernel's lock, a lock file of ours can only be a dead process's.
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
             Ok(files::read(path, 4096).is_ok_and(|text| text == MARKER))
         }
-        linked => linked.map(|()| true),
+        taken => taken.map(|()| true),
     }
+}
+
+/// For a file system without hard links. A kill between the two steps leaves an empty file, which
+/// could be approval.md's, and so is for a person to remove.
+fn create_file(path: &Path) -> io::Result<()> {
+    let mut file = files::options().write(true).create_new(true).open(path)?;
+    file.write_all(MARKER)
+        .inspect_err(|_| drop(LockFile(path.into())))
 }

@@ -9,6 +9,7 @@ mod lock;
 mod presence;
 mod registry;
 mod repair;
+mod snapshot;
 mod verify;
 
 use std::fs::File;
@@ -17,11 +18,12 @@ use std::path::{Path, PathBuf};
 pub use anchor::Expectation;
 pub use cache::Identity;
 pub use error::Error;
-pub use ledger::{Durability, Ledger, Snapshot};
+pub use ledger::{Durability, Ledger};
 pub use locate::{Location, find_root, repository_root};
 pub use presence::Presence;
 pub use registry::Registry;
 pub use repair::Damage;
+pub use snapshot::Snapshot;
 pub use verify::{Finding, Verification};
 
 use super::digest::Digest;

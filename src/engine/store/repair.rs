@@ -10,6 +10,7 @@ use super::{Error, Finding, Moment, Snapshot, Store};
 use crate::engine::digest::Digest;
 use crate::engine::files;
 use crate::engine::log::{Batch, Head};
+use crate::engine::time::rough;
 
 /// What is wrong with a log, and what a repair would keep.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +31,7 @@ pub struct Damage {
 }
 
 impl Store {
-    /// There is no damage in a log that a hook would accept.
+    /// Damage is what makes a hook refuse the log, or keeps its stamps from following the clock.
     pub fn damage(&self, moment: Moment) -> Result<Option<Damage>, Error> {
         self.damage_under(Lock::exclusive(self).ok(), moment)
     }
@@ -49,9 +50,12 @@ impl Store {
                 verification.intact.records() + 1
             ),
             Finding::Contradicted(how) => how,
-            Finding::Clean | Finding::Torn(_) => return Ok(None),
+            Finding::Clean | Finding::Torn(_) => match kept.state.stamps_ahead(moment.now) {
+                Some(ahead) => format!("its stamps are {} ahead of the clock", rough(ahead)),
+                None => return Ok(None),
+            },
         };
-        kept.now = moment.now.max(kept.state.latest);
+        kept.now = kept.state.now(moment.now);
         Ok(Some(Damage {
             cause,
             anchored: anchor.and_then(|anchor| anchor.written),
@@ -102,7 +106,8 @@ impl Store {
         new.write_all(batch.text().as_bytes())?;
         new.as_file().sync_all()?;
         if let Some(saved) = &damage.saved_as {
-            fs::hard_link(log, saved)?;
+            fs::copy(log, saved)?;
+            files::sync(saved)?;
         }
         new.persist(log)?;
         files::sync(log)

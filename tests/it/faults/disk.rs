@@ -155,3 +155,32 @@ fn another_programs_lock_file_is_waited_for_and_our_own_is_stale() {
     assert_sound(&project);
     assert!(!lock.exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_system_without_hard_links_takes_the_lock_and_a_repair() {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    // The filter holds for this thread, and for the programs that it starts.
+    let without_links = || {
+        let marker = fs::read(Project::new().log_path().with_added_extension("gate")).unwrap();
+        let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+        let links = [(libc::SYS_linkat, Vec::new())].into();
+        let machine = std::env::consts::ARCH.try_into().unwrap();
+        let filter = SeccompFilter::new(links, SeccompAction::Allow, refusal, machine);
+        seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+
+        let project = Project::new();
+        let lock = project.log_path().with_added_extension("lock");
+        assert!(fs::hard_link(project.log_path(), &lock).is_err());
+        fs::write(&lock, r#"{"v":1,"pid":1}"#).unwrap();
+        project.shell("ls").now().denies(APPEND_FAILED);
+        fs::write(&lock, marker).unwrap();
+        assert_sound(&project);
+        project.append_to_log("damage\n");
+        project.ok(&["log", "repair", "--yes"]);
+        assert_sound(&project);
+        assert!(!lock.exists());
+    };
+    thread::spawn(without_links).join().unwrap();
+}

@@ -179,14 +179,37 @@ fn a_forged_stamp_cannot_make_an_hour_last_for_years() {
     let (project, key) = signed_project();
     project.forge(json!({ "event": "task.registered", "actor": "agent:a", "task": "t", "ts": "2999-01-01T00:00:00.000Z" }));
     let id = ask(&project);
-    for verb in [
-        ["gate", "open", "--reason", "a demo"],
-        ["grant", &id, "--always", "exact"],
-    ] {
-        let arguments = [&verb[..], &["--for", "1h", "--key", &key]].concat();
-        assert_eq!(project.refusal(&arguments), "clock-behind");
-    }
-    project.ok(&["grant", &id, "--key", &key]);
+    project.ok(&[
+        "grant", &id, "--always", "exact", "--for", "1h", "--key", &key,
+    ]);
+    project.ok(&[
+        "gate", "open", "--reason", "a demo", "--for", "1h", "--key", &key,
+    ]);
+    project.shell(PUSH).now().allows();
+    let gate = project.clocked();
+    gate.pass(std::time::Duration::from_mins(61));
+    assert!(
+        gate.step(&mut gate.attempt("claude-code", PUSH))
+            .starts_with("wait ")
+    );
+    assert_eq!(project.refusal(&["log", "repair"]), "signature-required");
+}
+
+#[test]
+fn a_forged_request_cannot_take_a_short_id() {
+    let (project, key) = signed_project();
+    let id = ask(&project);
+    let mut forged = project.events("approval.requested").pop().unwrap();
+    (forged["task"], forged["action_key"]) = (json!(id), json!(id));
+    project.forge(forged);
+    assert_eq!(project.pending().len(), 2);
+    project.ok(&["deny", &id]);
+    assert_eq!(
+        project.refusal(&["grant", &id, "--key", &key]),
+        "already-decided"
+    );
+    assert!(project.ok(&["show", &id]).stdout.contains("rejected"));
+    assert_ne!(project.question(), id);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Finds the question that an answer is for, and says why it cannot take one.
 
-use super::Subject;
 use std::ops::ControlFlow;
 
+use super::Subject;
+use crate::engine::digest::Digest;
 use crate::engine::gate::{Gate, Refusal};
-use crate::engine::log::{self, Event, Field};
+use crate::engine::log::{self, Event};
 use crate::engine::policy::Policy;
 use crate::engine::state::{Question, Status};
 use crate::engine::store::Ledger;
@@ -60,7 +61,7 @@ impl Gate {
             _ => Err(Refusal::new(
                 "ambiguous-id",
                 format!(
-                    "`{id}` names several questions. Give an action key, from `approval queue --json`"
+                    "`{id}` names several questions. Give the short id that `approval queue` prints"
                 ),
             )),
         }
@@ -70,14 +71,12 @@ impl Gate {
     fn long_over(&self, ledger: &Ledger, id: &str) -> Result<Refusal, Refusal> {
         let mut code = None;
         log::read_back(&self.store.open_log()?, ledger.state().position, |record| {
-            let named = [Field::ActionKey, Field::Task]
-                .iter()
-                .any(|field| record.text(*field).is_some_and(|name| name == id));
+            let named = record.is_named(id);
             code = match record.event {
                 Event::Expired if named => Some("expired"),
                 Event::Withdrawn if named => Some("request-withdrawn"),
                 Event::Granted | Event::Rejected if named => Some("already-decided"),
-                Event::Requested if record.hash.short() == id => Some("already-decided"),
+                Event::Requested if named && Digest::is_prefix(id) => Some("already-decided"),
                 _ => return ControlFlow::Continue(()),
             };
             ControlFlow::Break(())
@@ -105,7 +104,7 @@ pub(super) fn wrong_state(question: &Question, status: Status) -> Refusal {
         ),
         Status::Void => (
             "policy-drift",
-            "was asked under another policy. The agent can ask again".into(),
+            "was asked under another policy, or before the clock was set back. The agent can ask again".into(),
         ),
         Status::Withdrawn => ("request-withdrawn", format!("was withdrawn by {by}")),
         Status::Rejected | Status::Revoked => ("already-decided", format!("was {status} by {by}")),

@@ -163,9 +163,6 @@ impl Desk<'_> {
         let drafts: Vec<_> = match answer {
             Answer::Grant(terms) => {
                 let policy = policy?;
-                if terms.as_ref().is_some_and(Terms::is_timed) {
-                    Refusal::unless_time_passes(ledger)?;
-                }
                 let first = json!({ "standing": terms });
                 self.grant(batch, &policy, question, first, note)?;
                 if let Some(terms) = terms {
@@ -202,15 +199,7 @@ impl Desk<'_> {
     ) -> Result<Answered, Refusal> {
         let Self { ledger, person, .. } = *self;
         let (questions, id) = (ledger.questions()?, subject.id);
-        let standing = questions.standing(ledger.now()).find(|standing| {
-            standing.id == id
-                || standing.task == id
-                || standing
-                    .terms
-                    .classes
-                    .iter()
-                    .any(|class| format!("{}:{class}", standing.task) == id)
-        });
+        let standing = questions.standing(ledger.now()).find(|it| it.is_named(id));
         let revocation = || {
             Draft::new(
                 Event::Revoked,

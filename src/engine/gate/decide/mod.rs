@@ -242,7 +242,7 @@ impl<'a> Decision<'a> {
             .ledger
             .state()
             .open_window(self.ledger.now())
-            .filter(|_| !outlasts && self.ledger.clock_behind().is_none());
+            .filter(|_| !outlasts);
         if self.attempt.held.is_some() || (!self.asking.is_empty() && window.is_none()) {
             if let Some(conclusion) = self.by_questions(window.is_some())? {
                 return Ok(conclusion);

@@ -25,9 +25,7 @@ impl Decision<'_> {
                 .settlement
                 .as_ref()
                 .is_some_and(|end| end.how == Ending::Rejected && now <= end.ts + DENIAL_STANDS);
-            // The minute would not pass while time stands still.
-            let stands = lately_denied && needs_person && self.ledger.clock_behind().is_none();
-            if (self.holds(question) || stands)
+            if (self.holds(question) || (lately_denied && needs_person))
                 && let Some(denial) = self.ended(question)?
             {
                 return Ok(Some(Conclusion::Deny(denial)));

@@ -3,12 +3,13 @@
 use std::io;
 
 use super::{Conclusion, Decision};
+use crate::engine::gate::form::forms;
 use crate::engine::gate::judge::Part;
 use crate::engine::gate::limits::Stage;
 use crate::engine::gate::records::Authority;
 use crate::engine::gate::{binding, draw, signed};
 use crate::engine::policy::Level;
-use crate::engine::state::{Question, Standing};
+use crate::engine::state::{Question, Reach, Standing};
 use crate::engine::verdict::Denial;
 
 impl<'a> Decision<'a> {
@@ -126,14 +127,25 @@ impl<'a> Decision<'a> {
         let standing = self.ledger.questions()?.standing(self.ledger.now());
         let standing: Vec<_> = standing
             .filter(|standing| standing.actor == self.attempt.caller.actor.as_str())
-            .filter(|standing| !standing.terms.is_timed() || self.ledger.clock_behind().is_none())
             .collect();
+        let has_forms = |standing: &&Standing| matches!(standing.terms.reach, Reach::Forms(_));
+        let asked = self
+            .asking
+            .iter()
+            .flat_map(|it| judged.findings_of(&it.class));
+        let forms = if standing.iter().any(has_forms) {
+            forms(&self.attempt.call, asked)
+        } else {
+            Vec::new()
+        };
         let cover = |part: &&Part| {
             let covering = |finding| {
                 let covers = |standing: &&Standing| {
-                    standing
-                        .terms
-                        .cover(finding, judged.payload.hash(), session.as_deref())
+                    standing.terms.cover(
+                        finding,
+                        (judged.payload.hash(), &forms),
+                        session.as_deref(),
+                    )
                 };
                 standing
                     .iter()
