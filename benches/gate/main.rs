@@ -59,13 +59,14 @@ impl Bench<'_> {
 
 type Section = fn(&Bench);
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 10] = [
     ("reads", calls::reads),
     ("writes", calls::writes),
     ("wake", calls::wake),
     ("harnesses", calls::harnesses),
     ("verbs", verbs::flat),
     ("verify", verbs::whole_log),
+    ("heavy", verbs::heavy),
     ("memory", verbs::memory),
     ("scaling", scaling::scaling),
     ("serve", serve::serve),

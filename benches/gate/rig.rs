@@ -5,11 +5,15 @@ use std::io::{BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use approval_gate::engine::log::{self, Batch, Draft, Field, Position, Record};
-use approval_gate::engine::time::{DAY, Timestamp};
+use approval_gate::engine::digest::Digest;
+use approval_gate::engine::log::{self, Batch, Draft, Event, Field, Position, Record};
+use approval_gate::engine::signing::Keyring;
+use approval_gate::engine::time::{DAY, MINUTE, Timestamp};
 use serde_json::{Value, json};
+use ssh_key::private::Ed25519Keypair;
+use ssh_key::{LineEnding, PrivateKey};
 
 /// The calls that fall in the last day of a long log.
 const RECENT_CALLS: u64 = 100_000;
@@ -145,6 +149,32 @@ impl Project {
             self.send(&event);
             self.send(&post(event));
         }
+        let pace = DAY / (RECENT_CALLS / commands.len() as u64) as u32;
+        self.repeat(1, records, pace, |batch| batch);
+    }
+
+    /// A log of `records` records in which every call asks, and is granted with a signature.
+    pub fn lengthen_signed(&self, records: u64) {
+        let (key, path) = (
+            PrivateKey::from(Ed25519Keypair::from_seed(&[1; 32])),
+            self.home.join("key"),
+        );
+        key.write_openssh_file(&path, LineEnding::LF).unwrap();
+        self.run(&["signer", "add", "--key", path.to_str().unwrap()]);
+        let id = self.ask("0", "npm publish");
+        self.run(&["grant", &id, "--key", path.to_str().unwrap()]);
+        self.send(&self.shell("0", "npm publish"));
+        let keyring = Keyring::Held(key.into());
+        let keys = keyring.keys(None).unwrap().into_iter().collect();
+        let sign = |record: &Record| {
+            let signature = || keyring.sign(&keys, &record.signed_text(), None).unwrap();
+            std::io::Result::Ok(record.has(Field::SshSignature).then(signature))
+        };
+        self.repeat(2, records, MINUTE, |batch| batch.signed(sign).unwrap());
+    }
+
+    /// Keeps the first `once` records, and copies the rest at this `pace` up to `records` in all.
+    fn repeat(&self, once: usize, records: u64, pace: Duration, finish: impl Fn(Batch) -> Batch) {
         let (file, mut pattern) = (File::open(self.log()).unwrap(), Vec::new());
         let collect = |record: &Record| {
             pattern.push(record.clone().into_owned());
@@ -157,10 +187,9 @@ impl Project {
             collect,
         )
         .unwrap();
-        let (attestation, calls) = pattern.split_first().unwrap();
+        let (attestations, calls) = pattern.split_at(once);
 
         let rounds = records / calls.len() as u64;
-        let pace = DAY / (RECENT_CALLS / commands.len() as u64) as u32;
         let start = Timestamp::from(SystemTime::now()) - pace * rounds as u32;
         let (mut out, mut end) = (
             BufWriter::new(File::create(self.log()).unwrap()),
@@ -168,17 +197,26 @@ impl Project {
         );
         for round in 0..rounds {
             let mut batch = Batch::new(end, start + pace * round as u32);
-            for record in (round == 0).then_some(attestation).into_iter().chain(calls) {
+            for record in attestations.iter().filter(|_| round == 0).chain(calls) {
                 let renamed = |field| {
                     record
                         .string(field)
                         .map(|name| name.replace("_00000000", &format!("_{round:08}")))
                 };
-                let draft = Draft::new(
-                    record.event,
-                    &record.actor().parse().unwrap(),
-                    record.payload().unwrap(),
-                );
+                let mut payload: Value = record.payload().unwrap();
+                // Few real calls are the same as an earlier one.
+                if let Some(summary) = record
+                    .string(Field::Summary)
+                    .filter(|_| !record.has(Field::GrantSeq) && record.event == Event::Started)
+                {
+                    let summary = format!("{summary} -- {round}");
+                    payload["payload_hash"] = json!(Digest::of(&summary));
+                    payload["summary"] = summary.into();
+                }
+                if let Some(seq) = record.parsed::<u64>(Field::GrantSeq) {
+                    payload["grant_seq"] = json!(seq + round * calls.len() as u64);
+                }
+                let draft = Draft::new(record.event, &record.actor().parse().unwrap(), payload);
                 batch
                     .push(Draft {
                         task: renamed(Field::Task),
@@ -187,6 +225,7 @@ impl Project {
                     })
                     .unwrap();
             }
+            let batch = finish(batch);
             out.write_all(batch.text().as_bytes()).unwrap();
             end = batch.end();
         }

@@ -85,6 +85,42 @@ pub fn whole_log(bench: &Bench) {
     );
 }
 
+/// The two kinds of pass that do much more than read each record.
+pub fn heavy(bench: &Bench) {
+    let (records, plain) = &bench.projects()[1];
+    let signed = bench.project("signed");
+    signed.lengthen_signed(*records);
+    let policy = fs::read_to_string(plain.root.join("APPROVAL.md")).unwrap();
+    let block = "yaml approval-policy\n";
+    let scoped = policy.replace(block, &format!("{block}read_scope: {{ roots: [/srv] }}\n"));
+    fs::write(plain.root.join("draft.md"), scoped).unwrap();
+    let mut table = Table::default();
+    for (name, project, verb, printed) in [
+        ("log verify", plain, &["log", "verify"][..], "clean"),
+        (
+            "log verify, one record in four signed",
+            &signed,
+            &["log", "verify", "--strict"],
+            "signatures: ",
+        ),
+        ("policy replay", plain, &["policy", "replay"], "loosened 0"),
+        (
+            "policy replay, with another scope",
+            plain,
+            &["policy", "replay", "draft.md"],
+            "loosened 0",
+        ),
+    ] {
+        table.case(name, move |_| {
+            run(project.command(verb), b"").printing(printed)
+        });
+    }
+    table.print(
+        &format!("Signatures and classifying again, {records} records"),
+        5,
+    );
+}
+
 /// A child's peak counts its parent's, so a small parent, GNU time, does the measuring.
 pub fn memory(bench: &Bench) {
     let (records, project) = &bench.projects()[2];

@@ -16,6 +16,6 @@ pub use follow::Follower;
 pub use payloads::{Payload, PayloadError, Payloads};
 pub use record::{Field, Record};
 pub use update::PolicyUpdate;
-pub use walk::{End, Walked, read_at, read_back, walk};
+pub use walk::{End, Walked, read_at, read_back, walk, walk_preparing};
 
 pub const MAX_LINE_BYTES: usize = 1 << 20;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -115,6 +116,8 @@ pub struct Record<'a> {
     pub prev: Option<Digest>,
     /// Its line in the file, with the line break.
     pub bytes: Range<u64>,
+    /// Whether its signature matches it, once [`crate::engine::signing`] has worked that out.
+    pub(crate) signature_matches: OnceLock<bool>,
     text: Cow<'a, str>,
     layout: Layout,
 }
@@ -224,6 +227,7 @@ impl<'a> Record<'a> {
             hash,
             prev,
             bytes,
+            signature_matches: OnceLock::new(),
             text,
             layout,
         })

@@ -31,12 +31,22 @@ pub enum End {
 }
 
 /// Verifies the records from `from` up to the offset `until`, and shows each to `visit` in order.
-///
-/// Workers parse and hash chunks side by side, then take turns to link and visit them.
 pub fn walk(
     file: &File,
     from: Position,
     until: u64,
+    visit: impl FnMut(&Record) -> ControlFlow<()> + Send,
+) -> io::Result<Walked> {
+    walk_preparing(file, from, until, |_| {}, visit)
+}
+
+/// As [`walk`]. Workers parse, hash and `prepare` the records of chunks side by side, then take
+/// turns to link and visit them.
+pub fn walk_preparing(
+    file: &File,
+    from: Position,
+    until: u64,
+    prepare: fn(&Record),
     visit: impl FnMut(&Record) -> ControlFlow<()> + Send,
 ) -> io::Result<Walked> {
     let chunks = until.saturating_sub(from.offset).div_ceil(CHUNK);
@@ -66,13 +76,12 @@ pub fn walk(
                 until,
                 &mut buffer,
             );
-            if relay
-                .take_turn(
-                    turn,
-                    lines.map(|(offset, bytes)| parse_lines(bytes, offset)),
-                )
-                .is_none()
-            {
+            let parsed = lines.map(|(offset, bytes)| parse_lines(bytes, offset));
+            parsed
+                .iter()
+                .flat_map(|(records, _)| records)
+                .for_each(prepare);
+            if relay.take_turn(turn, parsed).is_none() {
                 break;
             }
         }

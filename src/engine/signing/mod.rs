@@ -7,7 +7,7 @@ mod keyring;
 mod signers;
 
 pub use keyring::{Keyring, SigningError};
-pub use signers::{Flaw, Key, NotAKey, Signers, Vouching};
+pub use signers::{Flaw, Key, NotAKey, Signers, Vouching, check_ahead};
 
 use super::actor::Role;
 use super::log::{Event, Record};

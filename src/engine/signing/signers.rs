@@ -129,16 +129,14 @@ impl Signers {
 
     /// The key with which `record`'s actor signed it.
     pub fn verify(&self, record: &Record) -> Result<Key, Flaw> {
-        let armoured = record.text(Field::SshSignature).ok_or(Flaw::Missing)?;
-        let signature = SshSig::from_pem(&*armoured).map_err(|_| Flaw::Invalid)?;
+        let signature = signature_of(record)?;
         let key = Key::of(signature.public_key()).ok();
         let key = key
             .filter(|key| self.keys_of(&record.actor()).contains(key))
             .ok_or(Flaw::Stranger)?;
-        PublicKey::from(signature.public_key().clone())
-            .verify(NAMESPACE, record.signed_text().as_bytes(), &signature)
-            .map_err(|_| Flaw::Invalid)?;
-        Ok(key)
+        matches(record, &signature)
+            .then_some(key)
+            .ok_or(Flaw::Invalid)
     }
 
     /// Checks the next record of a log, and follows the change of signers that it makes.
@@ -153,5 +151,28 @@ impl Signers {
             }
             Err(flaw) => Vouching::Flawed(flaw),
         }
+    }
+}
+
+fn signature_of(record: &Record) -> Result<SshSig, Flaw> {
+    let armoured = record.text(Field::SshSignature).ok_or(Flaw::Missing)?;
+    SshSig::from_pem(&*armoured).map_err(|_| Flaw::Invalid)
+}
+
+/// Whether the record's own `signature` is of its text, whoever's the key is.
+fn matches(record: &Record, signature: &SshSig) -> bool {
+    *record.signature_matches.get_or_init(|| {
+        let key = PublicKey::from(signature.public_key().clone());
+        key.verify(NAMESPACE, record.signed_text().as_bytes(), signature)
+            .is_ok()
+    })
+}
+
+/// Does the slow part of [`Signers::verify`], which needs no earlier record, so any core can.
+pub fn check_ahead(record: &Record) {
+    if widens(record)
+        && let Ok(signature) = signature_of(record)
+    {
+        matches(record, &signature);
     }
 }

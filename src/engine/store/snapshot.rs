@@ -8,6 +8,7 @@ use super::anchor::{Expectation, LAST_WRITE};
 use super::cache::Identity;
 use super::{Error, Store};
 use crate::engine::log::{self, End, Position, Record};
+use crate::engine::signing::check_ahead;
 use crate::engine::state::{Questions, State};
 use crate::engine::time::Timestamp;
 
@@ -47,7 +48,7 @@ impl Store {
             .size;
         let mut expected = expected.unwrap_or(Expectation::of(None));
         let mut fold = Snapshot::default();
-        let walked = log::walk(file, Position::default(), size, |record| {
+        let walked = log::walk_preparing(file, Position::default(), size, check_ahead, |record| {
             expected.see(record);
             fold.apply(record);
             ControlFlow::Continue(())

@@ -10,6 +10,7 @@ use super::lock::Lock;
 use super::{Error, Moment, Store};
 use crate::engine::files;
 use crate::engine::log::{self, End, Fault, Position, Record};
+use crate::engine::signing::check_ahead;
 
 /// approval.md's writes do not hold our lock, so half a line may be a write in progress.
 const TORN_READS: u32 = 5;
@@ -76,7 +77,7 @@ impl Store {
             let mut size = Identity::of(&file).map_err(unreadable)?.size;
             drop(lock);
             for _ in 0..TORN_READS {
-                let walked = log::walk(&file, intact, size, |record| {
+                let walked = log::walk_preparing(&file, intact, size, check_ahead, |record| {
                     expected.see(record);
                     visit(record);
                     ControlFlow::Continue(())
