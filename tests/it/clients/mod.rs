@@ -1,4 +1,4 @@
-//! The real clients, gated by what `approval init` wrote. Opt-in: see docs/harnesses.md.
+//! The real clients, gated by what `approval init` wrote. Opt-in: see docs/building.md.
 
 mod run;
 

@@ -30,7 +30,7 @@ pub struct Report(Value);
 
 fn required(name: &str) -> PathBuf {
     env::var_os(name)
-        .unwrap_or_else(|| panic!("set {name}: see docs/harnesses.md"))
+        .unwrap_or_else(|| panic!("set {name}: see docs/building.md"))
         .into()
 }
 
