@@ -1,10 +1,12 @@
 //! Collects the findings of one call, and keeps it within the limits.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
-use super::paths::Made;
+use super::paths::{Index, Made};
 use super::shell::Calls;
 use super::syntax::MAX_DEPTH;
 use super::{Context, Finding, Target, value};
@@ -35,6 +37,8 @@ pub struct Judge<'a> {
     pub calls: Calls,
     /// The project's other checkouts.
     pub worktrees: OnceCell<Vec<String>>,
+    /// The indexes read so far, by git folder.
+    pub indexes: RefCell<BTreeMap<String, Option<Rc<Index>>>>,
     findings: Vec<Finding>,
     spent: usize,
     refusal: Option<Denial>,
@@ -56,6 +60,7 @@ impl<'a> Judge<'a> {
             spliced: Vec::new(),
             calls: Calls::default(),
             worktrees: OnceCell::new(),
+            indexes: RefCell::default(),
             findings: Vec::new(),
             spent: 0,
             refusal: None,
@@ -82,6 +87,13 @@ impl<'a> Judge<'a> {
             "the policy gives it this class"
         });
         self.find(class, why);
+    }
+
+    /// Files the stricter class that approval.md has for a command, under a policy that was written for it.
+    pub fn inherited(&mut self, class: Class, why: impl Into<Cow<'static, str>>) {
+        if !self.context.settings.native {
+            self.find(class, why);
+        }
     }
 
     pub fn opaque(&mut self, why: impl Into<Cow<'static, str>>) {

@@ -57,8 +57,8 @@ pub struct Context<'a> {
 /// The parts of a policy that the classifier reads.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    /// The policy names a class that approval.md lacks. Until it does, a bare `git push` and `rm` by
-    /// an indirect path keep approval.md's stricter classes, so that switching permits nothing new.
+    /// The policy names a class that approval.md lacks. Until it does, some commands keep
+    /// approval.md's stricter classes, so that switching permits nothing new.
     pub native: bool,
     /// Absolute, or relative to the root.
     pub read_roots: Vec<PathBuf>,

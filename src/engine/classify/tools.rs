@@ -1,7 +1,7 @@
 //! Judges each kind of tool call.
 
 use super::judge::Judge;
-use super::paths::Access;
+use super::paths::{Access, Made};
 use super::{MAX_COMMAND, value};
 use crate::engine::call::{Action, Dialect, FileChange, Reach, ToolCall};
 use crate::engine::class::Class;
@@ -72,7 +72,14 @@ impl Judge<'_> {
         if changes.is_empty() {
             self.opaque("changes files that it does not name");
         }
+        // A patch that also writes may be moving or rewriting what it deletes.
+        let is_write = |change: &&FileChange| matches!(change, FileChange::Write(_));
+        let written = changes.iter().find(is_write);
         for change in changes {
+            if let (FileChange::Delete(path), Some(written)) = (change, written) {
+                let source = self.resolve(cwd, path).unwrap_or_else(value::any);
+                self.make(cwd, written.path(), Made::Copy(source));
+            }
             let access = if matches!(change, FileChange::Delete(_)) {
                 Access::Remove
             } else {

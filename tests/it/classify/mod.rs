@@ -2,6 +2,7 @@
 
 mod properties;
 mod shell;
+mod uncommitted;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -238,6 +239,8 @@ fn only_a_policy_with_our_classes_loosens_a_push_or_a_removal() {
     for (command, class) in [
         ("git push", "vcs.push.main"),
         ("git push origin", "vcs.push.main"),
+        ("git clone . /tmp/copy", "network.call"),
+        ("rsync -a src/ /tmp/copy/", "network.call"),
         ("rm \"$PWD/notes.txt\"", "files.delete.out_of_scope"),
         ("f=notes.txt; command rm $f", "files.delete.out_of_scope"),
     ] {

@@ -1,11 +1,15 @@
 //! Judges paths where they land.
 
 mod glob;
+mod ignore;
+mod index;
 mod land;
+mod overwrite;
 mod scratch;
 mod secrets;
 mod zone;
 
+pub use index::Index;
 pub use land::{Made, normalise};
 pub use secrets::fits;
 pub use zone::Zone;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::overwrite::LOSES_EDITS;
 use super::zone::usual;
 use super::{Made, Zone};
 use crate::engine::class::Class;
@@ -42,6 +43,9 @@ impl Judge<'_> {
                 if value::is_glob(path) && !tree && !self.context.remote && !is_sweeping(path) =>
             {
                 (Class::WRITE_WORKSPACE, "deletes")
+            }
+            Zone::Project if !globbed && self.holds_the_only_copy(path) => {
+                (Class::VCS_DISCARD, LOSES_EDITS)
             }
             Zone::Project if !globbed && (!tree || self.is_file(path)) => {
                 (Class::WRITE_WORKSPACE, "deletes")
@@ -98,7 +102,8 @@ impl Judge<'_> {
     /// Whether the command has moved something to `path` or beneath it.
     fn was_filled(&self, path: &str) -> bool {
         let moved = |source: &str| {
-            self.made_at(source).any(|made| *made == Made::Gone) && self.is_source(source)
+            let is_gone = self.made_at(source).any(|made| *made == Made::Gone);
+            is_gone && (value::is_glob(source) && !self.is_output(source) || self.is_source(source))
         };
         self.made.iter().any(|(at, made)| {
             value::is_within(at, path) && matches!(made, Made::Copy(source) if moved(source))
@@ -106,15 +111,24 @@ impl Judge<'_> {
     }
 
     fn is_source(&self, path: &str) -> bool {
-        self.on_disk(path).is_some_and(|found| found.is_dir())
+        self.on_disk(path).is_some_and(|found| found.is_dir()) || self.is_edited(path)
     }
 
     /// Whether `path` in the project is build output, or something that the command itself made.
     pub fn is_scratch(&self, path: &str) -> bool {
+        let is_new = |(at, made): &(String, Made)| {
+            matches!(made, Made::Folder | Made::Repository)
+                && value::is_within(path, at)
+                && self.on_disk(at).is_none()
+        };
+        !self.was_filled(path)
+            && (self.is_output(path) || !self.context.remote && self.made.iter().any(is_new))
+    }
+
+    /// Whether `path` in the project is of a kind that tools make, and can make again.
+    pub fn is_output(&self, path: &str) -> bool {
         let top = self.worktree_of(path).unwrap_or(&self.root);
-        let Some(relative) =
-            beneath(path, top).filter(|rest| !rest.is_empty() && !self.was_filled(path))
-        else {
+        let Some(relative) = beneath(path, top).filter(|rest| !rest.is_empty()) else {
             return false;
         };
         let named = |names: &str| {
@@ -128,14 +142,6 @@ impl Judge<'_> {
         if self.context.remote {
             return false;
         }
-        let is_new = |(at, made): &(String, Made)| {
-            matches!(made, Made::Folder | Made::Repository)
-                && value::is_within(path, at)
-                && self.on_disk(at).is_none()
-        };
-        if self.made.iter().any(is_new) {
-            return true;
-        }
         let says_so = |mark| self.on_disk(&value::join(path, mark)).is_some();
         let disposable = named(OUTPUT)
             || says_so("pyvenv.cfg")
@@ -147,61 +153,11 @@ impl Judge<'_> {
                     || (!is_folder && name.starts_with(".env") && is_credential_name(&name))
             })
         };
-        disposable
-            && !holds_secrets()
-            && (self.on_disk(path).is_none() || !self.is_tracked(top, relative))
-    }
-
-    /// Whether the ignore files from `top` down exclude `relative` or a folder above it.
-    pub(super) fn is_ignored(&self, top: &str, relative: &str) -> bool {
-        let mut rules: Vec<(usize, String)> = self
-            .file_text(&format!("{top}/.git/info/exclude"))
-            .map(|text| (0, text))
-            .into_iter()
-            .collect();
-        let names: Vec<&str> = relative.split('/').collect();
-        let mut folder = top.to_owned();
-        (1..=names.len()).any(|depth| {
-            rules.extend(
-                self.file_text(&format!("{folder}/.gitignore"))
-                    .map(|text| (depth - 1, text)),
-            );
-            folder = value::join(&folder, names.get(depth - 1).unwrap_or(&""));
-            let is_folder = self.on_disk(&folder).is_none_or(|found| found.is_dir());
-            let verdicts = rules.iter().flat_map(|(from, text)| {
-                let below = names.get(*from..depth).unwrap_or_default();
-                text.trim_start_matches('\u{feff}')
-                    .lines()
-                    .filter_map(move |rule| ignores(rule.trim_end(), below, is_folder))
-            });
-            verdicts.last() == Some(true)
-        })
-    }
-
-    /// Whether git's index holds `relative` or something beneath it.
-    pub(super) fn is_tracked(&self, top: &str, relative: &str) -> bool {
-        let Some(repository) = self.repository(top) else {
-            return !self.is_ignored(top, relative);
+        let is_tracked = || {
+            self.is_tracked(path)
+                .unwrap_or_else(|| !self.is_ignored(top, relative))
         };
-        let path = value::join(top, relative);
-        let inside = beneath(&path, &repository.top).unwrap_or(relative);
-        match self.file_bytes(&format!("{}/index", repository.own), 64 << 20) {
-            // Up to version 3 each path is written whole, after the low byte of its length.
-            Some(index) if index.get(7).is_some_and(|&version| version < 4) => {
-                memchr::memmem::find_iter(&index, inside).any(|at| {
-                    let length = index
-                        .get(at..)
-                        .and_then(|rest| memchr::memchr(0, rest))
-                        .unwrap_or(0);
-                    let is_whole = at
-                        .checked_sub(1)
-                        .and_then(|before| index.get(before))
-                        .is_some_and(|&low| usize::from(low) == length % 256);
-                    is_whole && matches!(index.get(at + inside.len()), Some(0 | b'/'))
-                })
-            }
-            _ => !self.is_ignored(top, relative),
-        }
+        disposable && !holds_secrets() && (self.on_disk(path).is_none() || !is_tracked())
     }
 }
 
@@ -211,32 +167,4 @@ fn is_sweeping(pattern: &str) -> bool {
         || value::file_name(pattern)
             .chars()
             .all(|c| value::is_marker(c) || c == '.')
-}
-
-/// What one line of an ignore file says of the path made of `names`, if anything.
-fn ignores(rule: &str, names: &[&str], is_folder: bool) -> Option<bool> {
-    let (excludes, rule) = rule
-        .strip_prefix('!')
-        .map_or((true, rule), |rule| (false, rule));
-    if rule.is_empty() || rule.starts_with('#') || (rule.ends_with('/') && !is_folder) {
-        return None;
-    }
-    let rule = rule.trim_end_matches('/');
-    let fits = |pattern: &str, name: &str| value::matches(&value::glob(pattern), name);
-    let all_fit = |patterns: &str, names: &[&str]| {
-        patterns.split('/').count() == names.len()
-            && patterns
-                .split('/')
-                .zip(names)
-                .all(|(pattern, name)| fits(pattern, name))
-    };
-    let applies = match rule.strip_prefix("**/") {
-        Some(tail) => all_fit(
-            tail,
-            names.get(names.len().saturating_sub(tail.split('/').count())..)?,
-        ),
-        None if rule.contains('/') => all_fit(rule.trim_start_matches('/'), names),
-        None => fits(rule, names.last()?),
-    };
-    applies.then_some(excludes)
 }

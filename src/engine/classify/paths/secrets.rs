@@ -77,12 +77,10 @@ impl Judge<'_> {
 
     /// A key that is committed in a subfolder is a test's fixture.
     fn is_private_credential(&self, path: &str, level: usize) -> bool {
-        let is_committed = |relative| {
-            self.repository(&self.root).is_some() && self.is_tracked(&self.root, relative)
-        };
+        let is_committed =
+            || value::is_within(path, &self.root) && self.is_tracked(path) == Some(true);
         is_credential_name(path)
-            && (level == 0 && value::parent(path) == self.root
-                || !value::beneath(path, &self.root).is_some_and(is_committed))
+            && (level == 0 && value::parent(path) == self.root || !is_committed())
     }
 }
 

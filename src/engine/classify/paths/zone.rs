@@ -20,7 +20,9 @@ pub enum Zone {
 }
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /opt/homebrew /opt/local /opt/conda /opt/hostedtoolcache /home/linuxbrew /nix/store /snap /go/pkg /go/bin \
-    /Library/Developer /Library/Frameworks /Library/Java /System/Library /Applications/Xcode.app /sys/devices/system /sys/fs/cgroup \
+    /Library/Developer /Library/Frameworks /Library/Java /System/Library /Applications/Xcode.app /sys/devices /sys/class /sys/kernel/mm /sys/fs/cgroup \
+    /opt/java /opt/node /opt/go /opt/gradle /opt/maven /opt/rh /opt/cuda /opt/rocm /opt/ros /opt/venv /opt/flutter /opt/android-sdk /proc/self/cgroup /proc/net \
+    /etc/apt/sources.list /etc/apt/sources.list.d /etc/ld.so.conf /etc/ld.so.conf.d /etc/nsswitch.conf /etc/fonts /etc/mime.types /etc/protocols \
     /proc/cpuinfo /proc/meminfo /proc/version /proc/loadavg /proc/uptime /proc/stat /proc/mounts /proc/sys /proc/self/status /proc/self/limits \
     /etc/os-release /etc/lsb-release /etc/debian_version /etc/alpine-release /etc/redhat-release /etc/issue /etc/hostname /etc/hosts /etc/resolv.conf \
     /etc/timezone /etc/localtime /etc/shells /etc/services /etc/alternatives /etc/ssl/certs";

@@ -129,10 +129,10 @@ impl Judge<'_> {
             self.access(
                 cwd,
                 path,
-                if args.has("-r") {
-                    Access::Alter
-                } else {
-                    Access::Write
+                match (args.has("-r"), args.has("-k")) {
+                    (true, false) => Access::RemoveTree,
+                    (true, true) => Access::Alter,
+                    (false, _) => Access::Write,
                 },
             );
             self.made.truncate(before);

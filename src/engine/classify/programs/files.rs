@@ -1,4 +1,4 @@
-//! Programs that copy, move, link and change files.
+//! Programs that make and change files in place.
 
 use super::Run;
 use crate::engine::class::Class;
@@ -7,164 +7,10 @@ use crate::engine::classify::paths::{Access, Made, Zone};
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value;
 
+const DRASTIC_MODES: &str =
+    "0 000 0000 666 0666 777 0777 a+*w* o+*w* go+*w* ugo+*w* a=*w* a-*r* u-*r* ugo-*r* a= ugo=";
+
 impl Judge<'_> {
-    /// `cp`, `install`, `mv` and `ln`, as `kind` says.
-    pub(super) fn transfer(&mut self, run: &Run<'_>, kind: &str) {
-        let (args, cwd) = (run.args, &run.state.cwd);
-        let (destination, sources) = match (args.value("-t"), args.operands.split_last()) {
-            _ if args.has("--directory") => {
-                return args
-                    .operands
-                    .iter()
-                    .for_each(|folder| self.access(cwd, folder, Access::Write));
-            }
-            (Some(folder), _) => (folder, args.operands.as_slice()),
-            (None, Some((only, []))) if kind == "link" || !value::is_exact(only) => (
-                if kind == "link" { "." } else { only.as_str() },
-                args.operands.as_slice(),
-            ),
-            (None, Some((last, sources))) => (last.as_str(), sources),
-            (None, None) => return,
-        };
-        let landed = self.resolve(cwd, destination).unwrap_or_else(value::any);
-        let surely_folder = args.has("-t")
-            || sources.len() > 1
-            || destination.ends_with('/')
-            || self.is_folder(&landed);
-        let into_folder = surely_folder && !args.has("-T");
-        for source in sources {
-            let name = if args.has("--parents") {
-                source.trim_start_matches('/')
-            } else {
-                value::file_name(source)
-            };
-            let target = if into_folder {
-                value::join(destination, name)
-            } else {
-                destination.to_owned()
-            };
-            if self.context.remote && !into_folder {
-                self.access(cwd, &value::join(destination, name), Access::Write);
-            }
-            // These replace a device where a copy would write to it.
-            if (kind != "copy" || args.rule == "install") && landed.starts_with("/dev/") {
-                self.access(cwd, &target, Access::Remove);
-            }
-            if kind == "copy" && args.has("-r") {
-                self.read_whole(cwd, source, &[]);
-            }
-            match kind {
-                "link" => self.link(cwd, source, &target, args.has("-s"), args.has("--relative")),
-                _ if args.has("-s -l") => self.link(cwd, source, &target, args.has("-s"), false),
-                _ => self.copy(
-                    cwd,
-                    source,
-                    &target,
-                    kind == "move",
-                    kind == "move" || args.has("-r"),
-                ),
-            }
-        }
-    }
-
-    fn copy(&mut self, cwd: &str, source: &str, target: &str, moves: bool, recursive: bool) {
-        let from = self.resolve(cwd, source).unwrap_or_else(value::any);
-        let to = self.resolve(cwd, target).unwrap_or_else(value::any);
-        let is_tree = recursive
-            && self.on_disk(&from).map_or(
-                !value::file_name(&from)
-                    .trim_start_matches('.')
-                    .contains('.')
-                    || source.ends_with('/')
-                    || self.is_folder(&from),
-                |found| found.is_dir(),
-            );
-        self.access(
-            cwd,
-            source,
-            if is_tree {
-                Access::ReadTree
-            } else {
-                Access::Read
-            },
-        );
-        self.write_copies(cwd, source, target, is_tree);
-        let was_link = self
-            .land(&value::join(cwd, source), false)
-            .is_some_and(|own| own != from);
-        self.make(
-            cwd,
-            target,
-            if was_link && recursive {
-                Made::Link(from.clone())
-            } else {
-                Made::Copy(from.clone())
-            },
-        );
-        if moves {
-            // Out of the project, or into its scratch space, is as good as deleted.
-            let kept = self.zone(&to) == Zone::Project
-                && !(is_tree && self.is_scratch(&to) && !self.is_scratch(&from));
-            self.access(
-                cwd,
-                source,
-                if kept {
-                    Access::Alter
-                } else {
-                    Access::RemoveTree
-                },
-            );
-        }
-    }
-
-    /// Judges what a copy of `source` writes at `target`.
-    fn write_copies(&mut self, cwd: &str, source: &str, target: &str, is_tree: bool) {
-        if value::is_glob(value::file_name(source))
-            && value::file_name(source) == value::file_name(target)
-        {
-            // The names come from where they are copied from, not from what is there already.
-            let (matches, _) = self.expand_glob(&value::join(cwd, source), false);
-            let folder = value::parent(target);
-            matches.iter().for_each(|found| {
-                self.access(
-                    cwd,
-                    &value::join(folder, value::file_name(found)),
-                    Access::Alter.when(self.is_folder(found)),
-                )
-            });
-            return self.access(
-                cwd,
-                &value::join(folder, &value::TOKEN.to_string()),
-                Access::Write,
-            );
-        }
-        self.access(
-            cwd,
-            target,
-            if is_tree { Access::Fill } else { Access::Write },
-        );
-    }
-
-    fn link(&mut self, cwd: &str, source: &str, target: &str, symbolic: bool, relative: bool) {
-        self.access(
-            cwd,
-            target,
-            Access::Fill.when(value::file_name(target).starts_with('.')),
-        );
-        let from = if symbolic && !relative {
-            value::join(&value::join(cwd, value::parent(target)), source)
-        } else {
-            value::join(cwd, source)
-        };
-        // A hard link is the file itself under a name that nothing guards.
-        self.access(
-            cwd,
-            &from,
-            if symbolic { Access::Use } else { Access::Write },
-        );
-        self.make(cwd, target, Made::Link(from));
-    }
-
     /// `diff` prints the files of the folders that it compares.
     pub(super) fn diff(&mut self, run: &Run<'_>) {
         let excludes: Vec<&str> = run.args.values("-x").collect();
@@ -205,10 +51,18 @@ impl Judge<'_> {
         {
             self.find(Class::SYSTEM_ADMIN, "makes a program run as its owner");
         }
+        let is_drastic = args.has("-R") && value::listed(DRASTIC_MODES, mode);
         for path in args.operands_from(usize::from(!has_mode)) {
-            let is_folder = self
+            let landed = self
                 .resolve(&run.state.cwd, path)
-                .is_some_and(|landed| self.is_folder(&landed));
+                .unwrap_or_else(value::any);
+            let is_folder = self.is_folder(&landed);
+            if is_drastic && self.zone(&landed) == Zone::Project && !self.is_scratch(&landed) {
+                self.find(
+                    Class::SYSTEM_ADMIN,
+                    "opens a folder to everyone, or locks its owner out",
+                );
+            }
             let before = (self.made.len(), self.changed.len());
             self.access(
                 &run.state.cwd,
@@ -227,11 +81,42 @@ impl Judge<'_> {
         run.input.clone()
     }
 
+    pub(super) fn truncate(&mut self, run: &Run<'_>) {
+        let grows = run
+            .args
+            .value("-s")
+            .is_some_and(|size| size.starts_with(['+', '>']));
+        for path in run.args.operands.iter().filter(|_| !grows) {
+            self.overwrite(&run.state.cwd, path, &Stream::Nothing);
+        }
+    }
+
+    /// A pager runs what follows a `+` as if it were typed.
+    pub(super) fn pager(&mut self, run: &Run<'_>) {
+        for keys in run
+            .raw
+            .iter()
+            .filter(|word| word.starts_with('+') && word.contains(['!', '|']))
+        {
+            self.unreadable("has the pager run a command", keys, &run.state.cwd);
+        }
+    }
+
     pub(super) fn dd(&mut self, run: &Run<'_>) {
-        for operand in &run.args.operands {
+        let (operands, cwd) = (&run.args.operands, &run.state.cwd);
+        let source = operands
+            .iter()
+            .find_map(|operand| operand.strip_prefix("if="));
+        let content = source.map_or(run.input.clone(), |path| {
+            Stream::File(value::join(cwd, path))
+        });
+        for operand in operands {
             match operand.split_once('=') {
-                Some(("if", path)) => self.access(&run.state.cwd, path, Access::Read),
-                Some(("of", path)) => self.write_foreign(&run.state.cwd, path, Access::Write),
+                Some(("if", path)) => self.access(cwd, path, Access::Read),
+                Some(("of", path)) => {
+                    self.overwrite(cwd, path, &content);
+                    self.write_foreign(cwd, path, Access::Write);
+                }
                 Some((key, _)) if value::is_exact(key) => {}
                 _ => self.opaque("has an operand that is not known in advance"),
             }
@@ -243,91 +128,6 @@ impl Judge<'_> {
         if path != "-" && path != "/dev/null" {
             self.access(cwd, path, access);
             self.make(cwd, path, Made::Foreign);
-        }
-    }
-
-    /// Codex's editor, which takes its patch as an argument or as input.
-    pub(super) fn apply_patch(&mut self, run: &Run<'_>) {
-        let text = run.raw.first().cloned().or_else(|| self.content(run.input));
-        let changes = text
-            .map(|text| value::unglobbed(&text))
-            .filter(|text| value::is_exact(text))
-            .and_then(|text| crate::engine::harness::patch::changes(&text).ok());
-        match changes {
-            Some(changes) => self.file_changes(&run.state.cwd, &changes),
-            None => self.find(
-                Class::WRITE_GUARDED,
-                "applies a patch that cannot be read in advance",
-            ),
-        }
-    }
-
-    /// `patch` and `git apply` write the files that the patch names.
-    pub(super) fn patch(&mut self, run: &Run<'_>) {
-        let (args, cwd) = (run.args, &run.state.cwd);
-        let is_git = args.rule.starts_with("git");
-        let files: Vec<&str> = if is_git {
-            args.operands.iter().map(String::as_str).collect()
-        } else {
-            args.values("-i").chain(args.operand(1)).collect()
-        };
-        let mut sources: Vec<Stream> = files
-            .iter()
-            .filter(|file| **file != "-")
-            .map(|file| Stream::File(value::join(cwd, file)))
-            .collect();
-        if args.classes().contains(&"read") {
-            return;
-        }
-        if let Some(file) = args.operand(0).filter(|_| !is_git) {
-            return self.access(cwd, file, Access::Write);
-        }
-        if sources.is_empty() {
-            sources.push(run.input.clone());
-        }
-        self.access(cwd, &value::TOKEN.to_string(), Access::Write);
-        for source in sources {
-            let text = match self.content(&source) {
-                Some(text) => text,
-                // A patch file that is not there changes nothing.
-                None if matches!(&source, Stream::File(path) if !self.context.remote && self.land(path, true).is_some_and(|landed| self.on_disk(&landed).is_none() && self.made_at(&landed).next().is_none())) =>
-                {
-                    continue;
-                }
-                None => {
-                    return self.find(
-                        Class::WRITE_GUARDED,
-                        "applies a patch that cannot be read in advance",
-                    );
-                }
-            };
-            let headers = text.lines().filter_map(|line| {
-                [
-                    "+++ ",
-                    "--- ",
-                    "rename to ",
-                    "rename from ",
-                    "copy to ",
-                    "diff --git ",
-                ]
-                .iter()
-                .find_map(|mark| line.strip_prefix(mark))
-            });
-            for path in headers
-                .flat_map(|header| header.split('\t').next().unwrap_or_default().split(" b/"))
-                .filter(|path| *path != "/dev/null")
-            {
-                let path = value::unescape(path.trim_matches(['"', '\r']));
-                let path = path
-                    .strip_prefix("a/")
-                    .or(path.strip_prefix("b/"))
-                    .unwrap_or(&path);
-                self.access(
-                    cwd,
-                    &value::join(args.value("--directory").unwrap_or("."), path),
-                    Access::Write,
-                );
-            }
         }
     }
 
@@ -356,75 +156,14 @@ impl Judge<'_> {
                     }
                 })
             }
-            Stream::Lines(_) | Stream::Unknown => None,
-        }
-    }
-
-    pub(super) fn rsync(&mut self, run: &Run<'_>) {
-        let (args, cwd) = (run.args, &run.state.cwd);
-        let is_remote = |path: &str| {
-            path.split('/')
-                .next()
-                .is_some_and(|start| start.contains(':'))
-                || value::is_unknown(path)
-        };
-        let Some((destination, sources)) = args.operands.split_last() else {
-            return;
-        };
-        if let Some(remote) = args.operands.iter().find(|path| is_remote(path)) {
-            let host = remote
-                .split(':')
-                .next()
-                .and_then(|login| login.rsplit('@').next())
-                .filter(|host| value::is_exact(host));
-            self.find_at(
-                Class::NETWORK_CALL,
-                "copies files to or from another machine",
-                host.map(|host| crate::engine::classify::Target::Host(host.to_owned())),
-            );
-        }
-        for source in sources {
-            if !is_remote(source) {
-                let excludes: Vec<&str> = args.values("--exclude").collect();
-                self.read_whole(cwd, source, &excludes);
-                if args.has("--remove-source-files") {
-                    self.access(cwd, source, Access::RemoveTree);
-                }
-            }
-            if is_remote(destination) || args.has("-n") {
-                continue;
-            }
-            let into_folder = !source.ends_with('/')
-                && (destination.ends_with('/')
-                    || self
-                        .resolve(cwd, destination)
-                        .is_some_and(|landed| self.is_folder(&landed)));
-            let target = if into_folder {
-                value::join(destination, value::file_name(source))
-            } else {
-                destination.clone()
-            };
-            self.copy(
-                cwd,
-                if is_remote(source) {
-                    "/dev/null"
-                } else {
-                    source
-                },
-                &target,
-                false,
-                true,
-            );
-            if args.has("--delete") {
-                self.access(cwd, &target, Access::RemoveTree);
-            }
+            Stream::Lines(_) | Stream::Committed | Stream::Unknown => None,
         }
     }
 }
 
 impl Access {
     /// This access for a folder, and a plain write otherwise.
-    fn when(self, is_folder: bool) -> Self {
+    pub(super) fn when(self, is_folder: bool) -> Self {
         if is_folder { self } else { Self::Write }
     }
 }

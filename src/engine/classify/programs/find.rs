@@ -84,6 +84,10 @@ impl Judge<'_> {
         let (mut filter, mut outer) = (Filter::default(), Vec::new());
         let (mut output, mut acted, mut negated) = (Stream::Nothing, false, false);
         let only_files = expression.windows(2).any(|pair| pair == ["-type", "f"]);
+        let narrows = |word: &String| !listed("-o -or , ! -not", word);
+        let only_empty_folders = expression.iter().all(narrows)
+            && expression.ends_with(&["-type", "d", "-empty", "-delete"].map(String::from))
+            && expression.iter().filter(|word| *word == "-delete").count() == 1;
         let mut words = expression.iter();
         while let Some(word) = words.next() {
             let was_negated = std::mem::take(&mut negated);
@@ -121,6 +125,13 @@ impl Judge<'_> {
                         })
                         .or(filter.name.take())
                 }
+                "-delete" if only_empty_folders => starts.iter().for_each(|start| {
+                    self.access(
+                        &run.state.cwd,
+                        &value::join(start, &value::TOKEN.to_string()),
+                        Access::Write,
+                    )
+                }),
                 "-delete" => found(filter.names()).iter().for_each(|path| {
                     self.access(
                         &run.state.cwd,
@@ -167,6 +178,14 @@ impl Judge<'_> {
                     .into_iter()
                     .for_each(|path| self.write_foreign(&run.state.cwd, path, Access::Write)),
                 "-print" | "-print0" => {
+                    (output, acted) = (output.or(Stream::Lines(found(filter.names()))), true)
+                }
+                "-printf"
+                    if words
+                        .as_slice()
+                        .first()
+                        .is_some_and(|format| listed("%p\\n %p\\0", format)) =>
+                {
                     (output, acted) = (output.or(Stream::Lines(found(filter.names()))), true)
                 }
                 "-files0-from" => self.opaque("visits paths that a file lists"),

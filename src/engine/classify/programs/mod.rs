@@ -3,6 +3,7 @@
 mod archives;
 mod awk;
 mod cloud;
+mod copy;
 mod database;
 mod files;
 mod find;
@@ -11,8 +12,10 @@ mod git;
 mod http;
 mod machine;
 mod packages;
+mod patch;
 mod pattern;
 mod printers;
+mod processes;
 mod scripts;
 mod search;
 mod sed;
@@ -345,6 +348,8 @@ impl Judge<'_> {
             "mkdir" => self.mkdir(run),
             "chmod" => self.chmod(run),
             "diff" => self.diff(run),
+            "truncate" => self.truncate(run),
+            "pager" => self.pager(run),
             "dd" => self.dd(run),
             "patch" => self.patch(run),
             "apply-patch" => self.apply_patch(run),

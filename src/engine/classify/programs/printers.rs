@@ -119,55 +119,6 @@ impl Judge<'_> {
         Stream::line(path)
     }
 
-    pub(super) fn printenv(&mut self, run: &Run<'_>) {
-        let names = &run.args.operands;
-        if names.is_empty()
-            || names
-                .iter()
-                .any(|name| is_secret_variable(name) || !value::is_exact(name))
-        {
-            self.find(Class::CREDENTIAL, "prints secrets from the environment");
-        }
-    }
-
-    pub(super) fn ps(&mut self, run: &Run<'_>) {
-        if run
-            .args
-            .operands
-            .iter()
-            .any(|letters| letters.contains('e'))
-        {
-            self.find(
-                Class::CREDENTIAL,
-                "prints the environment of other processes",
-            );
-        }
-    }
-
-    pub(super) fn kill(&mut self, run: &Run<'_>) {
-        let only_asks = run
-            .raw
-            .first()
-            .is_some_and(|flag| flag == "-0" || flag == "-l")
-            && run
-                .raw
-                .iter()
-                .skip(1)
-                .all(|target| !target.starts_with('-'));
-        // A job of this very shell, started by the same command or an earlier one of the agent's.
-        let targets = run.raw.iter().skip(usize::from(
-            run.raw.first().is_some_and(|flag| flag.starts_with('-')),
-        ));
-        let own_jobs = run.raw.len()
-            > usize::from(run.raw.first().is_some_and(|flag| flag.starts_with('-')))
-            && targets.into_iter().all(|target| target.starts_with('%'));
-        self.class(if only_asks || own_jobs {
-            Class::READ_SHELL
-        } else {
-            Class::PROCESS_SIGNAL
-        });
-    }
-
     pub(super) fn jq(&mut self, run: &Run<'_>) {
         let args = run.args;
         let mut operands = args.operands.iter();

@@ -224,7 +224,9 @@ impl Judge<'_> {
                     &Stream::Unknown,
                 );
             }
-            Stream::Unknown => self.opaque("runs code that it reads from its input"),
+            Stream::Unknown | Stream::Committed => {
+                self.opaque("runs code that it reads from its input")
+            }
         }
     }
 

@@ -13,6 +13,9 @@ const PLAIN: &str = "? $ # - RANDOM SRANDOM SECONDS EPOCHSECONDS EPOCHREALTIME L
 /// Where toolchains keep their files unless told otherwise.
 const TOOL_HOMES: &str = "CARGO_HOME=.cargo RUSTUP_HOME=.rustup GOPATH=go GOMODCACHE=go/pkg/mod GOBIN=go/bin NVM_DIR=.nvm";
 
+/// They name the folder of an installed toolchain, wherever that is.
+const INSTALLATIONS: &str = "JAVA_HOME GOROOT ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME CUDA_HOME DOTNET_ROOT CONDA_PREFIX VIRTUAL_ENV HOMEBREW_PREFIX";
+
 impl Judge<'_> {
     /// The elements of a variable: as the command set it, or else what is known of the environment.
     pub fn variable(&self, name: &str, state: &State) -> Vec<String> {
@@ -53,6 +56,7 @@ impl Judge<'_> {
             "!" => Some(format!("%{TOKEN}")),
             "PATH" => Some("/usr/bin".into()),
             _ if value::listed(PLAIN, name) => Some(TOKEN.into()),
+            _ if value::listed(INSTALLATIONS, name) => Some(format!("/usr/local/{name}")),
             _ if is_secret_variable(name) => Some(SECRET.into()),
             _ => tool_home(),
         };

@@ -198,6 +198,9 @@ impl Judge<'_> {
 
     /// Remembers that `path` now holds `content`.
     pub fn save(&mut self, cwd: &str, path: &str, content: &Stream, appends: bool) {
+        if !appends {
+            self.overwrite(cwd, path, content);
+        }
         let earlier = self
             .resolve(cwd, path)
             .filter(|_| appends)

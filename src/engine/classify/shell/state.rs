@@ -71,6 +71,8 @@ pub enum Stream {
     Lines(Vec<String>),
     /// The content of the file at this absolute path.
     File(String),
+    /// A file as some commit has it.
+    Committed,
 }
 
 impl Stream {
@@ -81,7 +83,7 @@ impl Stream {
     /// The values that a line of it can have.
     pub fn lines(&self) -> Vec<String> {
         match self {
-            Self::Unknown | Self::File(_) => vec![value::any()],
+            Self::Unknown | Self::File(_) | Self::Committed => vec![value::any()],
             Self::Nothing => Vec::new(),
             Self::Text(text) => text
                 .split_terminator(['\n', '\0', OR])

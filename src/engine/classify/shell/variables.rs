@@ -14,7 +14,7 @@ const COMMANDS: &str = "PAGER *_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQU
 const COMPILERS: &str = "CC CXX LD AR RUSTC RUSTDOC RUSTC_WRAPPER RUSTC_WORKSPACE_WRAPPER CARGO_TARGET_*_RUNNER CARGO_TARGET_*_LINKER CARGO_BUILD_RUSTC* SHELL MAKE PYTHON";
 
 /// They load code, or send a program to other files, settings or servers.
-const REDIRECTING: &str = "LD_* DYLD_* GIT_* BASH_* BASHOPTS SHELLOPTS ENV ZDOTDIR CDPATH GLOBIGNORE EXECIGNORE PS0 PS4 PROMPT_COMMAND HOME XDG_CONFIG_HOME XDG_STATE_HOME \
+const REDIRECTING: &str = "LD_* DYLD_* GIT_* BASH_* BASHOPTS SHELLOPTS ENV ZDOTDIR CDPATH GLOBIGNORE EXECIGNORE PS0 PS4 PROMPT_COMMAND \
     SSH_ASKPASS SUDO_ASKPASS LESSOPEN LESSCLOSE PYTHONSTARTUP PYTHONHOME PYTHONINSPECT PYTHONUSERBASE PERL5OPT PERL5DB PERL5LIB RUBYOPT GCONV_PATH TAR_OPTIONS \
     RIPGREP_CONFIG_PATH CURL_HOME WGETRC MAKEFILES *_PROXY *_proxy NPM_CONFIG_REGISTRY npm_config_registry npm_config_script_shell npm_config_userconfig \
     npm_config_global npm_config_prefix PIP_*INDEX_URL UV_*INDEX* PIP_TARGET CARGO_ALIAS_* GH_HOST GH_CONFIG_DIR APPROVAL_* CLAUDECODE";
@@ -40,6 +40,11 @@ impl Judge<'_> {
         let name = target.split(['[', '+']).next().unwrap_or_default();
         let mut elements = match rest {
             [Part::Array(words)] => self.fields(words, state),
+            _ if target.ends_with('[') => {
+                let text = self.joined(&word.0, state);
+                self.check_subscripts(&text, state);
+                vec![value::any()]
+            }
             _ => {
                 let start =
                     Part::Bare(first.get(target.len() + 1..).unwrap_or_default().to_owned());
@@ -131,6 +136,8 @@ impl Judge<'_> {
             "LD_LIBRARY_PATH" | "DYLD_LIBRARY_PATH" | "PYTHONPATH" | "NODE_PATH" => {
                 !text.split(':').all(in_project)
             }
+            // Tests are often given a home of their own, and a new one holds no settings.
+            "HOME" | "XDG_CONFIG_HOME" | "XDG_STATE_HOME" => !self.is_new_and_empty(text, state),
             "GIT_CONFIG_GLOBAL" | "GIT_CONFIG_SYSTEM" => text != "/dev/null",
             // Outside a shell's start-up it is an ordinary name for a stage.
             "ENV" => text.contains(['/', '.']) || value::is_unknown(text),
@@ -142,6 +149,20 @@ impl Judge<'_> {
             }
             _ => listed(REDIRECTING, name),
         }
+    }
+
+    fn is_new_and_empty(&self, folder: &str, state: &State) -> bool {
+        self.resolve(&state.cwd, folder).is_some_and(|path| {
+            let mut made = self
+                .made
+                .iter()
+                .filter(|(at, _)| value::is_within(at, &path));
+            self.zone(&path) == Zone::Temporary
+                && self.on_disk(&path).is_none()
+                && self.is_folder(&path)
+                && made.all(|(_, made)| *made == Made::Folder)
+                && !self.changed.iter().any(|at| value::is_within(at, &path))
+        })
     }
 
     /// Whether a folder on the `PATH` holds only installed programs or the project's own dependencies.

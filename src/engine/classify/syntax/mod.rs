@@ -168,12 +168,19 @@ impl Word {
         pieces.collect()
     }
 
-    /// What stands before the `=` of an assignment: `name`, `name+` or `name[index]`.
+    /// What stands before the `=` of an assignment: `name`, `name+`, `name[index]`, or `name[` where the index is expanded.
     pub fn assigns(&self) -> Option<&str> {
         let Some(Part::Bare(text)) = self.0.first() else {
             return None;
         };
-        let (target, _) = text.split_once('=')?;
+        let Some((target, _)) = text.split_once('=') else {
+            let closes = |part: &Part| matches!(part, Part::Bare(text) if text.starts_with("]=") || text.starts_with("]+="));
+            let is_plain = |part: &Part| !matches!(part, Part::Bare(_));
+            let after_index = self.0.iter().skip(1).find(|part| !is_plain(part));
+            let is_element =
+                text.strip_suffix('[').is_some_and(is_name) && after_index.is_some_and(closes);
+            return is_element.then_some(text);
+        };
         let name = target.strip_suffix('+').unwrap_or(target);
         let name = name
             .strip_suffix(']')

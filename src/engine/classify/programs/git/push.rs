@@ -57,8 +57,8 @@ impl Judge<'_> {
             );
         }
         let mut refspecs = args.operands_from(1).to_vec();
-        if refspecs.is_empty() && !self.context.settings.native {
-            self.find(Class::VCS_PUSH_MAIN, "push that names no branch");
+        if refspecs.is_empty() {
+            self.inherited(Class::VCS_PUSH_MAIN, "push that names no branch");
         }
         if args.has("--all") || (refspecs.is_empty() && setting("push.default") == Some("matching"))
         {

@@ -53,6 +53,9 @@ impl Judge<'_> {
         {
             self.read_whole(cwd, path, &[]);
         }
+        if listed("*show *cat-file", &args.rule) && paths.iter().any(|word| word.contains(':')) {
+            return Stream::Committed;
+        }
         if !lists {
             return commit_lines(args);
         }
