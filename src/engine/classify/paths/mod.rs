@@ -1,6 +1,7 @@
 //! Judges paths where they land.
 
 mod glob;
+mod guard;
 mod ignore;
 mod index;
 mod land;

@@ -1,12 +1,9 @@
-//! Which scope a landed path lies in, and what guards it.
+//! Which scope a landed path lies in.
 
 use std::path::PathBuf;
 
-use super::Access;
 use super::land::normalise;
-use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::{self, CORE, HOOKS, INSTRUCTIONS};
 use crate::engine::classify::value::{self, beneath, is_within};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,148 +122,6 @@ impl Judge<'_> {
             }
         }
     }
-
-    /// The class that `access` has because of what `path` is, whatever its scope.
-    pub(super) fn guard(&self, path: &str, access: Access) -> Option<(Class, &'static str)> {
-        let lower = path.to_lowercase();
-        let spans_tree = matches!(access, Access::Fill | Access::Alter | Access::RemoveTree);
-        if access.reads() {
-            let secret = self.is_credential(&lower, access == Access::ReadTree)
-                && (access != Access::Look || self.zone(path) == Zone::Outside);
-            if secret {
-                return Some((Class::CREDENTIAL, "reads the credentials in"));
-            }
-            // No build needs the gate's files, and a flag that we do not know may write them.
-            let is_the_gates = |(class, _): &(Class, &str)| {
-                [Class::LOG_MUTATE, Class::POLICY_CORE, Class::WRITE_GUARDED].contains(class)
-            };
-            return (access == Access::Use)
-                .then(|| self.guard(path, Access::Write))?
-                .filter(is_the_gates);
-        }
-        let is_at = |files: &[PathBuf], above: bool| {
-            let mut files = files
-                .iter()
-                .map(|file| file.to_string_lossy().to_lowercase());
-            files.any(|file| is_within(&lower, &file) || (above && is_within(&file, &lower)))
-        };
-        let holds_log = spans_tree
-            && (lower.ends_with("/.approval")
-                || is_within(&self.root, path)
-                || self.on_disk(&format!("{path}/.approval/log")).is_some());
-        let in_project = beneath(&lower, &self.root.to_lowercase()).map(|rest| format!("/{rest}"));
-        // Folders above the project may have any name.
-        let own = in_project.as_deref().unwrap_or(&lower);
-        let named = |entries: &str| {
-            entries
-                .split_ascii_whitespace()
-                .any(|entry| has_run(own, entry) || (spans_tree && leads_to(own, entry)))
-        };
-        Some(
-            if access == Access::Fill && holds_log && !lower.ends_with("/.approval") {
-                (Class::POLICY_CORE, "may overwrite the gate's files in")
-            } else if is_at(
-                self.context.log_folders,
-                spans_tree && access != Access::Fill,
-            ) || has_run(own, ".approval/log")
-                || holds_log
-            {
-                (Class::LOG_MUTATE, "would change the gate's log at")
-            } else if is_at(self.context.core_files, spans_tree)
-                || (named(CORE) && !is_ordinary_page(own))
-            {
-                (
-                    Class::POLICY_CORE,
-                    "changes the gate's or a harness's settings in",
-                )
-            } else if self.is_credential(&lower, false) && !self.is_new_scratch(path, access) {
-                (Class::CREDENTIAL, "changes the credentials in")
-            } else if let Some(class) = self.protection(own, path, spans_tree) {
-                (class, "changes the protected path")
-            } else if has_run(own, ".git") && !HOOKS.split(' ').any(|entry| has_run(own, entry)) {
-                let disposable = self.zone(path) == Zone::Temporary
-                    && access != Access::Fill
-                    && !self.holds_our_history(&lower, spans_tree);
-                return (!disposable).then_some((Class::VCS_REWRITE, "changes git's own files in"));
-            } else if named(HOOKS) {
-                (Class::WRITE_GUARDED, "changes what git runs, in")
-            } else if self.zone(path) == Zone::Temporary
-                && self.holds_our_history(&lower, access != Access::Fill && spans_tree)
-            {
-                (Class::VCS_REWRITE, "changes git's own files in")
-            } else if named(INSTRUCTIONS) && self.zone(path) != Zone::Temporary {
-                (Class::POLICY_EDIT, "changes instructions or workflows in")
-            } else {
-                return None;
-            },
-        )
-    }
-
-    /// Whether the lower-case `path` is in, or as a `tree` above, the git folder of a repository that the project is in.
-    fn holds_our_history(&self, path: &str, tree: bool) -> bool {
-        let root = self.root.to_lowercase();
-        let encloses = |(at, _): (usize, &str)| {
-            let (top, rest) = path.split_at(at);
-            is_within(&root, top) && is_within(rest, "/.git")
-        };
-        // A worktree or submodule keeps its history elsewhere.
-        path.match_indices("/.git").any(encloses)
-            || self.repository(&self.root).is_some_and(|repository| {
-                let common = repository.common.to_lowercase();
-                is_within(path, &common) || (tree && is_within(&common, path))
-            })
-    }
-
-    /// A new file in a temporary folder replaces nobody's secret.
-    fn is_new_scratch(&self, path: &str, access: Access) -> bool {
-        access == Access::Write
-            && !self.context.remote
-            && value::is_exact(path)
-            && self.zone(path) == Zone::Temporary
-            && self.on_disk(path).is_none()
-    }
-
-    fn protection(&self, own: &str, path: &str, spans_tree: bool) -> Option<Class> {
-        let covers = |entry: &str| {
-            let name = entry.trim_start_matches("./").trim_matches('/');
-            let lower = name.to_lowercase();
-            let inside = if entry.ends_with('/') {
-                has_run(own, &lower)
-            } else {
-                own.ends_with(&format!("/{lower}"))
-            };
-            inside
-                || (spans_tree
-                    && (leads_to(own, &lower) || self.on_disk(&value::join(path, name)).is_some()))
-        };
-        self.context
-            .settings
-            .protected
-            .iter()
-            .find(|(entry, _)| covers(entry))
-            .map(|(_, class)| class.clone())
-    }
-
-    /// Whether the lower-case `path` is a credential, or as a `tree` has the user's beneath it.
-    fn is_credential(&self, path: &str, tree: bool) -> bool {
-        let home = self.home.as_deref().map(str::to_lowercase);
-        let at_home = home
-            .as_deref()
-            .is_some_and(|home| match beneath(path, home) {
-                Some(rest) if rest.starts_with('.') || rest.starts_with("library") => {
-                    names::home_credentials()
-                        .map(str::to_ascii_lowercase)
-                        .any(|store| is_within(rest, &store) || (tree && is_within(&store, rest)))
-                }
-                _ => tree && is_within(home, path),
-            });
-        let is_library = || path.contains("/node_modules/") || path.contains("/site-packages/");
-        let by_name = names::is_credential_name(&value::unglobbed(path))
-            && !is_library()
-            && !self.is_folder(path);
-        let in_store = ".ssh .gnupg .aws/credentials .kube/config .approval/env .approval/vault* .approval/keys".split(' ').any(|entry| has_run(path, entry));
-        at_home || by_name || in_store || value::listed(names::SYSTEM_SECRETS, usual(path))
-    }
 }
 
 /// `path` by its usual name. On macOS `/tmp`, `/var` and `/etc` are links into `/private`.
@@ -280,34 +135,4 @@ fn in_any(path: &str, folders: &str) -> bool {
     folders
         .split_ascii_whitespace()
         .any(|folder| is_within(path, folder))
-}
-
-/// Whether the components of `entry` appear in a row in `path`.
-fn has_run(path: &str, entry: &str) -> bool {
-    let starts_here = |rest: &str| {
-        let mut names = rest.split('/');
-        entry
-            .split('/')
-            .all(|wanted| names.next().is_some_and(|name| value::like(wanted, name)))
-    };
-    path.match_indices('/')
-        .filter_map(|(at, _)| path.get(at + 1..))
-        .any(|rest| rest.bytes().next() == entry.bytes().next() && starts_here(rest))
-}
-
-/// Whether `path` is a folder on the way to `entry`.
-fn leads_to(path: &str, entry: &str) -> bool {
-    entry
-        .match_indices('/')
-        .filter_map(|(at, _)| entry.get(..at))
-        .any(|folder| {
-            path.strip_suffix(folder)
-                .is_some_and(|above| above.ends_with('/'))
-        })
-}
-
-/// A page about approvals in the manual is not a policy.
-fn is_ordinary_page(path: &str) -> bool {
-    (path.starts_with("/docs/") || path.starts_with("/doc/"))
-        && value::listed("approval.md approvals.md", value::file_name(path))
 }

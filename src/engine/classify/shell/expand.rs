@@ -6,7 +6,7 @@ use super::walk::Outcome;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_secret_variable;
-use crate::engine::classify::syntax::{Command, Kind, Part, Script, Word, is_name_char};
+use crate::engine::classify::syntax::{Command, Kind, Part, Script, Word, is_name, is_name_char};
 use crate::engine::classify::value::{self, OR, TOKEN};
 
 /// Stands in for a part that is not bare text while braces are expanded.
@@ -129,11 +129,7 @@ impl Judge<'_> {
     /// Bash also expands the `~` in an argument that looks like an assignment, as in `of=~/disk`.
     fn tildes_after_equals(&self, text: &str, starts_word: bool, state: &State) -> String {
         match text.split_once('=') {
-            Some((name, rest))
-                if starts_word
-                    && rest.contains('~')
-                    && crate::engine::classify::syntax::is_name(name) =>
-            {
+            Some((name, rest)) if starts_word && rest.contains('~') && is_name(name) => {
                 format!("{name}={}", self.tildes(rest, state))
             }
             _ => text.to_owned(),
@@ -250,7 +246,7 @@ impl Judge<'_> {
             || expression.replace("==", "").contains('=');
         for name in expression
             .split(|c| !is_name_char(c))
-            .filter(|name| assigns && crate::engine::classify::syntax::is_name(name))
+            .filter(|name| assigns && is_name(name))
         {
             self.assign(name, vec![TOKEN.into()], state);
         }

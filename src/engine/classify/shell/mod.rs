@@ -2,9 +2,12 @@
 
 mod brace;
 mod builtins;
+mod declare;
+mod directory;
 mod expand;
 mod parameter;
 mod simple;
+mod source;
 mod state;
 mod variables;
 mod walk;

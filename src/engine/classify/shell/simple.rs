@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::declare::DECLARERS;
 use super::state::{State, Status, Stream};
 use super::walk::Outcome;
 use crate::engine::class::Class;
@@ -34,7 +35,7 @@ impl Judge<'_> {
         let declares = words
             .first()
             .and_then(Word::bare)
-            .is_some_and(|name| value::listed("export local declare typeset readonly", name));
+            .is_some_and(|name| value::listed(DECLARERS, name));
         let mut argv = Vec::new();
         let mut declared = Vec::new();
         let mut spliced = Vec::new();
@@ -96,7 +97,7 @@ impl Judge<'_> {
         if !is_silent && argv.iter().any(|argument| argument.contains(value::SECRET)) {
             self.find(Class::CREDENTIAL, "uses a secret from the environment");
         }
-        if let Some(outcome) = self.builtin(name, arguments, &state, input) {
+        if let Some(outcome) = self.builtin(argv, &state, input) {
             return outcome;
         }
         let mut after = state.clone();

@@ -1,5 +1,6 @@
 //! Assignments, and the variables that change what runs.
 
+use super::declare::FIXED;
 use super::state::{State, Stream};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
@@ -84,7 +85,7 @@ impl Judge<'_> {
         }
         self.rule = rule;
         let fixed = state
-            .elements(super::builtins::FIXED)
+            .elements(FIXED)
             .is_some_and(|names| names.iter().any(|fixed| fixed == name));
         state.set(name, if fixed { vec![value::any()] } else { elements });
     }

@@ -5,6 +5,7 @@ use super::repository::Repository;
 use crate::engine::class::Class;
 use crate::engine::classify::Target;
 use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::Zone;
 use crate::engine::classify::value::{self, listed};
 
 impl Judge<'_> {
@@ -45,9 +46,10 @@ impl Judge<'_> {
                 "pushes to an address, not to a named remote",
             );
         }
-        if repository.as_ref().is_some_and(|repository| {
-            self.zone(&repository.top) == crate::engine::classify::paths::Zone::Outside
-        }) {
+        if repository
+            .as_ref()
+            .is_some_and(|repository| self.zone(&repository.top) == Zone::Outside)
+        {
             self.find(Class::WRITE_OUT_OF_SCOPE, "pushes another project");
         }
         if args.has("--mirror") || setting(&format!("remote.{remote}.mirror")).is_some() {
@@ -70,6 +72,7 @@ impl Judge<'_> {
                     .to_owned(),
             );
         }
+        let unknown = value::any();
         for refspec in &refspecs {
             let forced = args.has("-f") || refspec.starts_with('+');
             let refspec = refspec.trim_start_matches('+');
@@ -89,7 +92,7 @@ impl Judge<'_> {
                 .heads
                 .values()
                 .any(|head| head.branch == source && head.base != source)
-                .then_some("\u{FDD0}"));
+                .then_some(unknown.as_str()));
             let branch = named
                 .or(upstream.filter(|_| follows_upstream))
                 .unwrap_or(source);
