@@ -103,10 +103,6 @@ pub struct PersonArgs {
 impl PersonArgs {
     /// The person who runs a person's verb.
     pub fn person(&self) -> Result<Person, Failure> {
-        self.person_on("cli")
-    }
-
-    pub fn person_on(&self, channel: &'static str) -> Result<Person, Failure> {
         refuse_agents()?;
         let named = self.actor.clone().or_else(|| variable("APPROVAL_HUMAN"));
         let login = || variable("USER").or_else(|| variable("LOGNAME"));
@@ -118,7 +114,7 @@ impl PersonArgs {
         } else {
             format!("human:{name}")
         };
-        let person = Person::new(parse_actor(&name)?, channel)?;
+        let person = Person::new(parse_actor(&name)?, "cli")?;
         Ok(person.signing_with(keys::keyring(self.key.as_deref())?))
     }
 }

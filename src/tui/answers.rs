@@ -142,9 +142,7 @@ impl Model {
         let why = match self.drawn.read_in_full() {
             Ok(bound) => return Some(bound),
             Err(Hindrance::Unfinished) => "Still finding out what is at stake.",
-            Err(Hindrance::Unread) => {
-                "Read to the end first: Space turns the page, and > goes there."
-            }
+            Err(Hindrance::Unread) => "Read on first: > goes to the end.",
             Err(Hindrance::Unshown) => "What cannot be shown cannot be granted.",
         };
         self.notify(Err(why.into()));

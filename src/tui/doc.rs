@@ -199,7 +199,14 @@ impl Doc {
             while at < end || kind == RowKind::First {
                 let room =
                     usize::from(columns).saturating_sub(self.lead_width(self.lead_at(line, at)));
-                let bytes = at..at + first_row(self.text.slice(at..end), room.max(2));
+                let mut bytes = at..at + first_row(self.text.slice(at..end), room.max(2));
+                // An agent's text that does not fit beside ours starts a row of its own.
+                let is_cut = |tail: &&Range<usize>| at < tail.start && tail.contains(&bytes.end);
+                bytes.end = self
+                    .tails
+                    .iter()
+                    .find(is_cut)
+                    .map_or(bytes.end, |tail| tail.start);
                 at = bytes.end;
                 // Where a space falls matters in an agent's text, and not in ours.
                 if matches!(self.lead_at(line, at), Lead::None | Lead::Label(..)) {

@@ -15,8 +15,8 @@ pub struct Drawn {
     /// The detail's revision, unless some of it was still being read.
     pub revision: Option<usize>,
     pub seen: Seen,
-    /// The first row of the detail that a grant waits for and that has yet to be on screen.
-    pub unseen: Option<usize>,
+    /// How far to scroll for the next part that a grant waits for, while one has yet to be seen.
+    pub stop: Option<usize>,
     /// The keys answered the marked rows, and not the selected one.
     pub has_marks: bool,
     /// The decision that a dialog showed in full.
@@ -50,7 +50,7 @@ impl Drawn {
 
     /// The hash of the bytes on screen, once all that must be seen of them has been.
     pub fn read_in_full(&self) -> Result<Digest, Hindrance> {
-        match (self.bound, self.revision, self.unseen) {
+        match (self.bound, self.revision, self.stop) {
             (Some(_), _, Some(_)) => Err(Hindrance::Unread),
             (_, None, _) => Err(Hindrance::Unfinished),
             (bound, ..) => bound.ok_or(Hindrance::Unshown),

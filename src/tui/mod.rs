@@ -1,7 +1,8 @@
 //! The console: one inbox for every agent in every project.
 //!
-//! `model` holds what is known, `update` turns a message into effects, and `view` draws. None of
-//! them touches a file, a lock or the terminal: `edge` does that, and lays out each `body`.
+//! `model` holds what is known, `update` turns a message into effects, and `view` draws and reports
+//! what was `drawn`, which is all that `answers` act on. None of them touches a file, a lock or the
+//! terminal: `edge` does that, and lays out each `body`.
 
 mod answers;
 mod arming;

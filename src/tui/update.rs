@@ -250,7 +250,7 @@ impl Model {
         if let Some(step) = self.scroll_step(action, self.zoomed && !self.list().is_gone()) {
             // A jump stops at each row that must be seen, before it goes past.
             let most = self.drawn.most_scroll;
-            let most = self.drawn.unseen.map_or(most, |row| row.min(most));
+            let most = self.drawn.stop.map_or(most, |row| row.min(most));
             self.detail.scroll = scroll.saturating_add_signed(step).min(most);
             return None;
         }

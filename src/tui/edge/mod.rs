@@ -4,6 +4,7 @@ mod alert;
 mod decide;
 mod jobs;
 mod reader;
+mod signals;
 mod terminal;
 mod watch;
 
@@ -14,7 +15,6 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, EventStream, KeyEventKind};
 use futures_util::StreamExt;
 use time::UtcOffset;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use super::message::{Effect, Message};
@@ -23,6 +23,7 @@ use crate::engine::gate::{Host, Person};
 use crate::engine::store::{Registry, Store};
 use alert::Alerts;
 use jobs::Jobs;
+use signals::{Interruption, Signals};
 use terminal::Screen;
 use watch::Watcher;
 
@@ -92,47 +93,30 @@ impl Console {
     }
 
     async fn attend(self) -> io::Result<()> {
-        let Self {
-            options:
-                Options {
-                    scope,
-                    person,
-                    host,
-                    notify,
-                },
-            zone,
+        let (
+            Options {
+                scope,
+                person,
+                host,
+                notify,
+            },
             post,
-            mut inbox,
-        } = self;
+        ) = (self.options, self.post);
+        let mut inbox = self.inbox;
         let now = || Now {
             wall: (host.clock)().now,
             steady: Instant::now(),
         };
-        let mut model = Model::new(now(), zone);
+        let mut model = Model::new(now(), self.zone);
         let watcher = Watcher::start(scope, host.clone(), post.clone())?;
         let jobs = Jobs::new(Arc::new(person), post.clone(), watcher.handle());
         let mut alerts = Alerts::new(&host, notify, post);
-        let stops = [
-            SignalKind::terminate(),
-            SignalKind::interrupt(),
-            SignalKind::hangup(),
-            SignalKind::quit(),
-        ];
-        let mut stops = stops
-            .map(signal)
-            .into_iter()
-            .collect::<io::Result<Vec<_>>>()?;
-        let mut suspensions = signal(SignalKind::from_raw(signal_hook::consts::SIGTSTP))?;
-        let mut panicked = terminal::restore_on_panic();
+        let mut signals = Signals::catch()?;
         let mut screen = Screen::enter((host.variable)("NO_COLOR").is_none())?;
         let (mut events, mut stale_since) = (EventStream::new(), Some(Instant::now()));
         loop {
-            let patience = if model.is_loading() || !model.deciding.is_empty() || !inbox.is_empty()
-            {
-                GRACE
-            } else {
-                Duration::ZERO
-            };
+            let is_busy = model.is_loading() || !model.deciding.is_empty() || !inbox.is_empty();
+            let patience = if is_busy { GRACE } else { Duration::ZERO };
             if stale_since
                 .take_if(|since| since.elapsed() >= patience)
                 .is_some()
@@ -145,17 +129,17 @@ impl Console {
             let wake = stale_since
                 .map(|since| since + patience)
                 .or(model.next_tick());
-            let stopped =
-                futures_util::future::select_all(stops.iter_mut().map(|it| Box::pin(it.recv())));
             let message = tokio::select! {
                 biased;
-                _ = panicked.recv() => return Err(io::Error::other("the console stopped at a fault of its own")),
-                _ = stopped => return Ok(()),
-                _ = suspensions.recv() => {
-                    screen.suspend()?;
-                    alerts.forget_count();
-                    Message::Focus(true)
-                }
+                interruption = signals.next() => match interruption {
+                    Interruption::Panic => return Err(io::Error::other("the console stopped at a fault of its own")),
+                    Interruption::Stop => return Ok(()),
+                    Interruption::Suspend => {
+                        screen.suspend()?;
+                        alerts.forget_count();
+                        Message::Focus(true)
+                    }
+                },
                 // A key is read only against a screen that is up to date.
                 event = events.next(), if stale_since.is_none() => match event.transpose()? {
                     None => return Ok(()),

@@ -88,7 +88,7 @@ fn granting_waits_until_what_is_at_stake_has_been_looked_at() {
 #[test]
 fn what_is_at_stake_must_have_been_on_screen() {
     let mut rig = Rig::with(&["a"]);
-    rig.size = (40, 9);
+    rig.size = (60, 10);
     rig.would_lose(Loss::LeftBehind(
         ["a", "b", "c", "last"].map(String::from).into(),
     ));
@@ -96,6 +96,7 @@ fn what_is_at_stake_must_have_been_on_screen() {
     rig.press("y");
     assert_eq!(rig.answered(), NONE);
     rig.press(">");
+    rig.shows("At stake");
     rig.shows("│ last");
     rig.wait(1000);
     rig.press("y");

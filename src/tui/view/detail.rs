@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::chrome::titled_rule;
-use super::{facts, padded, question, take_top};
+use super::{facts, fate, padded, question, take_top};
 use crate::engine::words::counted;
 use crate::tui::detail::Seen;
 use crate::tui::doc::{Doc, Lead};
@@ -57,7 +57,7 @@ pub fn draw(
     };
     titled_rule(buffer, take_top(&mut area, 1), title, &aside);
     if list.is_gone() {
-        let notice = question::fate(item);
+        let notice = fate::notice(item);
         area = Rect {
             x: area.x,
             width: area.width,
@@ -93,12 +93,14 @@ pub fn draw(
         body: model.detail.seen.body || shows(body_end),
         stakes: model.detail.seen.stakes || stakes_end.is_some_and(shows),
     };
-    let unseen = [
-        Some(body_end).filter(|_| !drawn.seen.body),
-        stakes_end.filter(|_| !drawn.seen.stakes),
+    let body_end = Some(body_end).filter(|_| !drawn.seen.body);
+    let stakes_end = stakes_end.filter(|_| !drawn.seen.stakes);
+    // The end of the body comes with what follows it, and that of the stakes with what they are.
+    let stops = [
+        body_end.map(|end| end.saturating_sub(1)),
+        stakes_end.map(|end| end.saturating_sub(drawn.page)),
     ];
-    let unseen = || unseen.into_iter().flatten();
-    drawn.unseen = unseen().min().map(|end| end.saturating_sub(1));
+    drawn.stop = stops.into_iter().flatten().min();
     drawn.bound = body.bound;
     let is_finished = item.asked().is_none() || model.detail.stakes.is_some();
     drawn.revision = is_finished.then_some(model.detail.revision);
@@ -108,8 +110,8 @@ pub fn draw(
         .iter()
         .map(|row| above + row)
         .collect();
-    let unread = unseen()
-        .max()
+    let unread = stakes_end
+        .or(body_end)
         .unwrap_or(0)
         .saturating_sub(scroll + drawn.page);
     let more = match drawn.most_scroll - scroll {

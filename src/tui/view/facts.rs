@@ -82,7 +82,9 @@ pub fn call(model: &Model, item: &Item, call: &Row) -> Facts {
     doc.blank();
     let mut decided = words::decision(&item.project, call);
     let by = call.decided_by();
-    if !by.is_empty() {
+    if by == call.actor {
+        decided.push(" by the agent", PLAIN);
+    } else if !by.is_empty() {
         decided.push(&format!(" by {by}"), PLAIN);
     }
     if let Some(waited) = call.waited() {
@@ -127,10 +129,7 @@ pub fn policy(model: &Model, project: &Project) -> Facts {
         return facts;
     };
     if let Err(error) = &rules.loaded {
-        doc.line(
-            Lead::Label("Error", BAD.bold()),
-            &text(error.to_string(), BAD),
-        );
+        doc.line(Lead::LabelledQuote("Error"), &text(error.to_string(), BAD));
     }
     if let Some(attestation) = &rules.attestation {
         let (by, at) = (id_of(&attestation.by), clock(model, attestation.ts));

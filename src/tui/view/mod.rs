@@ -5,6 +5,7 @@ mod detail;
 mod dialog;
 mod empty;
 mod facts;
+mod fate;
 mod footer;
 mod loss;
 mod question;

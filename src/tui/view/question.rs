@@ -12,7 +12,6 @@ use crate::engine::actor::id_of;
 use crate::engine::class::Class;
 use crate::engine::gate::{Circumstances, Precedents};
 use crate::engine::log::Event;
-use crate::engine::state::Status;
 use crate::engine::time::rough;
 use crate::engine::words::counted;
 use crate::tui::body::{Body, Form};
@@ -243,40 +242,4 @@ fn earlier(doc: &mut Doc, model: &Model, Precedents { answers, searched }: &Prec
             ),
         );
     }
-}
-
-/// What became of a row that left its view while it was selected.
-pub fn fate(item: &Item) -> Doc {
-    let now = item
-        .asked()
-        .and_then(|asked| item.project.question(asked.question.seq));
-    let words = now.map_or("This is over".into(), |now| {
-        let question = &now.question;
-        let granter = question
-            .asks
-            .iter()
-            .find_map(|ask| Some(&ask.grant.as_ref()?.by));
-        let granter = granter.map_or("", |by| id_of(by));
-        let by = question
-            .settlement
-            .as_ref()
-            .map_or("", |end| id_of(&end.by));
-        match now.status {
-            Status::Granted => format!("Granted elsewhere, by {granter}"),
-            Status::Spent if item.is_pending() => {
-                format!("Granted elsewhere, by {granter}, and run")
-            }
-            Status::Spent => "Spent: the call ran".into(),
-            Status::Rejected => format!("Denied elsewhere, by {by}"),
-            Status::Revoked => format!("Revoked by {by}"),
-            Status::Withdrawn => format!("Withdrawn by {by}"),
-            Status::Expired => "Expired, so the call does not run".into(),
-            Status::Lapsed => "Lapsed: no retry could still use an answer".into(),
-            Status::Void => "Void: another policy was attested".into(),
-            Status::Pending => "Waiting again".into(),
-        }
-    });
-    let mut doc = Doc::default();
-    doc.say(format!(" {words}. "), CAUTION.reversed().bold());
-    doc
 }

@@ -15,7 +15,7 @@ use crate::tui::text::{Text, text};
 use crate::tui::theme::{BAD, CAUTION, FAINT, GOOD, PLAIN};
 
 /// `4:12`, or `23h 59m`.
-pub fn countdown(left: Duration) -> String {
+fn countdown(left: Duration) -> String {
     match left.as_secs() {
         seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
         _ => rough(left),
