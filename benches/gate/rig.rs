@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use approval_gate::engine::digest::Digest;
 use approval_gate::engine::log::{self, Batch, Draft, Event, Field, Position, Record};
-use approval_gate::engine::signing::Keyring;
+use approval_gate::engine::signing::{Keyring, widens};
 use approval_gate::engine::time::{DAY, MINUTE, Timestamp};
 use serde_json::{Value, json};
 use ssh_key::private::Ed25519Keypair;
@@ -168,7 +168,7 @@ impl Project {
         let keys = keyring.keys(None).unwrap().into_iter().collect();
         let sign = |record: &Record| {
             let signature = || keyring.sign(&keys, &record.signed_text(), None).unwrap();
-            std::io::Result::Ok(record.has(Field::SshSignature).then(signature))
+            std::io::Result::Ok((widens(record) && record.seq > 1).then(signature))
         };
         self.repeat(2, records, MINUTE, |batch| batch.signed(sign).unwrap());
     }

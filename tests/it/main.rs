@@ -26,4 +26,5 @@ mod serve;
 mod setup;
 mod signing;
 mod standing;
+mod stores;
 mod support;

@@ -40,7 +40,7 @@ impl Project {
             }),
             variable: Arc::new(|name| (name == "DRAW_KEY").then(|| "key".into())),
         };
-        let registry = Registry::new(self.kept().ancestors().nth(2).unwrap().into());
+        let registry = Registry::new(self.state());
         Clocked {
             gate: Gate {
                 store: Store::new(Location::at(self.root.clone()), registry),
@@ -63,6 +63,10 @@ impl Clocked {
     pub fn pass(&self, time: Duration) {
         self.now
             .fetch_add(time.as_millis() as i64, Ordering::Relaxed);
+    }
+
+    pub fn set(&self, now: Timestamp) {
+        self.now.store(now.millis(), Ordering::Relaxed);
     }
 
     pub fn set_back(&self, time: Duration) {

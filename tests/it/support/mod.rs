@@ -172,14 +172,19 @@ impl Project {
             .unwrap();
     }
 
-    /// The folder with this store's anchor and caches.
-    pub fn kept(&self) -> PathBuf {
+    /// The registry.
+    pub fn state(&self) -> PathBuf {
         let state = if cfg!(target_os = "macos") {
             "Library/Application Support"
         } else {
             ".local/state"
         };
-        fs::read_dir(self.home.join(state).join("approval-gate/stores"))
+        self.home.join(state).join("approval-gate")
+    }
+
+    /// The folder with this store's anchor and caches.
+    pub fn kept(&self) -> PathBuf {
+        fs::read_dir(self.state().join("stores"))
             .unwrap()
             .next()
             .unwrap()
