@@ -5,12 +5,15 @@ use std::time::SystemTime;
 
 use super::Checkout;
 
-const LOSING: [&str; 14] = [
+const LOSING: [&str; 17] = [
     "rm src/lib.rs",
     "cd src && unlink ./lib.rs",
     ": > src/lib.rs",
     "> src/lib.rs; cargo check",
     "echo > src/lib.rs",
+    "cargo check 2> src/lib.rs",
+    "sed s/a/b/ src/lib.rs > ./src/lib.rs",
+    "cat src/lib.rs | sort > src/lib.rs",
     "truncate -s 0 src/lib.rs",
     "cp /dev/null src/lib.rs",
     "cat /dev/null > src/lib.rs",

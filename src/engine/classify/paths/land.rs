@@ -211,7 +211,10 @@ impl Judge<'_> {
             .flatten();
         let describe = |entry: fs::DirEntry| {
             (
-                entry.file_name().to_string_lossy().into_owned(),
+                entry
+                    .file_name()
+                    .into_string()
+                    .unwrap_or_else(|name| name.display().to_string()),
                 entry.file_type().is_ok_and(|kind| kind.is_dir()),
             )
         };

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Access;
 use super::glob::BULK;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::is_credential_name;
+use crate::engine::classify::names::credential_name_test;
 use crate::engine::classify::value;
 
 /// The search goes deep enough for `apps/web/config/.env`, and no further than a call can afford.
@@ -24,19 +24,24 @@ impl Judge<'_> {
         let tops = tops.iter().filter_map(|top| self.land(top, true));
         let mut ahead: VecDeque<_> = tops.map(|top| (top, 0)).collect();
         let (mut found, mut budget) = (Vec::new(), MAX_ENTRIES);
+        let is_credential = credential_name_test();
         while let Some((folder, level)) = ahead.pop_front().filter(|_| budget > 0) {
             let imagined = self.context.remote && folder == self.root;
-            let entries = self.entries(&folder);
+            // Most credentials lie at the top, which is therefore read to its end.
+            let most = if level == 0 { usize::MAX } else { budget };
+            let entries = self.entries(&folder).take(most);
             for (name, is_folder) in entries.chain(imagined.then(|| (".env".into(), false))) {
                 budget = budget.saturating_sub(1);
-                let path = value::join(&folder, &name);
-                if excludes.iter().any(|pattern| fits(pattern, &path)) {
-                    continue;
-                }
-                if !is_folder {
-                    found.extend(self.is_private_credential(&path, level).then_some(path));
-                } else if level < MAX_LEVELS && name != ".git" && !value::listed(BULK, &name) {
-                    ahead.push_back((path, level + 1));
+                let matters = if is_folder {
+                    level < MAX_LEVELS && name != ".git" && !value::listed(BULK, &name)
+                } else {
+                    is_credential(&name)
+                };
+                let path = matters.then(|| value::join(&folder, &name));
+                match path.filter(|path| !excludes.iter().any(|pattern| fits(pattern, path))) {
+                    Some(path) if is_folder => ahead.push_back((path, level + 1)),
+                    Some(path) if !self.is_fixture(&path) => found.push(path),
+                    _ => {}
                 }
             }
         }
@@ -67,20 +72,19 @@ impl Judge<'_> {
         files
     }
 
+    /// A key that is committed in a subfolder is a test's fixture.
+    fn is_fixture(&self, path: &str) -> bool {
+        value::parent(path) != self.root
+            && value::is_within(path, &self.root)
+            && self.is_tracked(path) == Some(true)
+    }
+
     /// Judges taking in all of `folder`, as a copy or an archive does.
     pub fn read_whole(&mut self, cwd: &str, folder: &str, excludes: &[&str]) {
         self.access(cwd, folder, Access::ReadTree);
         for path in self.credentials_in(cwd, folder, excludes) {
             self.access(cwd, &path, Access::Read);
         }
-    }
-
-    /// A key that is committed in a subfolder is a test's fixture.
-    fn is_private_credential(&self, path: &str, level: usize) -> bool {
-        let is_committed =
-            || value::is_within(path, &self.root) && self.is_tracked(path) == Some(true);
-        is_credential_name(path)
-            && (level == 0 && value::parent(path) == self.root || !is_committed())
     }
 }
 

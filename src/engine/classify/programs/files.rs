@@ -91,6 +91,19 @@ impl Judge<'_> {
         }
     }
 
+    /// It is meant to leave no way back, so only scratch is shredded unasked.
+    pub(super) fn shred(&mut self, run: &Run<'_>) {
+        let is_kept = |path: &String| {
+            let landed = self
+                .resolve(&run.state.cwd, path)
+                .unwrap_or_else(value::any);
+            self.zone(&landed) != Zone::Temporary && !self.is_output(&landed)
+        };
+        if run.args.operands.iter().any(is_kept) {
+            self.class(Class::DELETE_OUT_OF_SCOPE);
+        }
+    }
+
     /// A pager runs what follows a `+` as if it were typed.
     pub(super) fn pager(&mut self, run: &Run<'_>) {
         for keys in run

@@ -350,6 +350,7 @@ impl Judge<'_> {
             "diff" => self.diff(run),
             "truncate" => self.truncate(run),
             "pager" => self.pager(run),
+            "shred" => self.shred(run),
             "dd" => self.dd(run),
             "patch" => self.patch(run),
             "apply-patch" => self.apply_patch(run),

@@ -7,7 +7,7 @@ use super::state::{State, Status, Stream};
 use super::walk::Outcome;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::paths::{Access, Made};
+use crate::engine::classify::paths::{Access, Made, normalise};
 use crate::engine::classify::syntax::{Part, Redirect, Redirection, Word};
 use crate::engine::classify::value;
 
@@ -65,6 +65,7 @@ impl Judge<'_> {
         }
         self.spliced = spliced;
         let input = redirected.input.as_ref().unwrap_or(input);
+        self.inputs_emptied(&redirected, &argv, input, &state.cwd);
         let function = state
             .functions
             .iter()
@@ -147,6 +148,10 @@ impl Judge<'_> {
                                 matches!(to, Redirection::Append(_)),
                             ));
                         } else if path != "/dev/null" {
+                            if !matches!(to, Redirection::Append(_)) {
+                                // What goes to another descriptor is no new version of the file.
+                                self.overwrite(&state.cwd, &path, &Stream::Nothing);
+                            }
                             self.make(&state.cwd, &path, Made::Foreign);
                         }
                     }
@@ -163,6 +168,29 @@ impl Judge<'_> {
             });
         }
         redirected
+    }
+
+    /// The shell empties the file after `>` before the command can read it, as in `sort a > a`.
+    fn inputs_emptied(
+        &mut self,
+        redirected: &Redirected,
+        argv: &[String],
+        input: &Stream,
+        cwd: &str,
+    ) {
+        for (output, _) in redirected
+            .outputs
+            .iter()
+            .filter(|(path, appends)| !appends && path != "/dev/null")
+        {
+            let output = normalise(output);
+            let is_output = |path: &String| normalise(&value::join(cwd, path)) == output;
+            if argv.iter().skip(1).any(is_output)
+                || matches!(input, Stream::File(path) if is_output(path))
+            {
+                self.overwrite(cwd, &output, &Stream::Nothing);
+            }
+        }
     }
 
     /// Judges `< word`, and gives what is read from it.

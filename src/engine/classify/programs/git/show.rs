@@ -94,6 +94,10 @@ impl Judge<'_> {
                 self.class(Class::VCS_REWRITE);
                 Stream::Nothing
             }
+            Some(repository) if args.has("--git-path") => Stream::line(value::join(
+                &repository.own,
+                args.value("--git-path").unwrap_or_default(),
+            )),
             Some(repository) if args.has("--absolute-git-dir") => Stream::line(repository.own),
             Some(repository)
                 if (args.has("--abbrev-ref") || args.rule.ends_with("symbolic-ref"))
