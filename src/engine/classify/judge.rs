@@ -35,6 +35,8 @@ pub struct Judge<'a> {
     /// The arguments of the latest command that came from a variable or a substitution.
     pub spliced: Vec<String>,
     pub calls: Calls,
+    /// The project's tasks whose bodies have been read.
+    pub recipes: Vec<String>,
     /// The project's other checkouts.
     pub worktrees: OnceCell<Vec<String>>,
     /// The indexes read so far, by git folder.
@@ -59,6 +61,7 @@ impl<'a> Judge<'a> {
             changed: Vec::new(),
             spliced: Vec::new(),
             calls: Calls::default(),
+            recipes: Vec::new(),
             worktrees: OnceCell::new(),
             indexes: RefCell::default(),
             findings: Vec::new(),

@@ -9,7 +9,10 @@ const HOME_CREDENTIALS: &str = ".ssh .gnupg .aws .azure .kube .oci .docker/confi
     .yarnrc.yml .pypirc .pgpass .my.cnf .mylogin.cnf .vault-token .terraformrc .terraform.d/credentials.tfrc.json \
     .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .m2/settings-security.xml \
     .gradle/gradle.properties .nuget/NuGet/NuGet.Config .composer/auth.json .bundle/config .password-store .s3cfg .boto \
-    .fly .pulumi/credentials.json .databrickscfg .config/gcloud .config/gh .config/glab-cli .config/hub .config/op \
+    .fly .wrangler .config/.wrangler .netlify .config/netlify .local/share/com.vercel.cli .config/configstore .config/helm .config/argocd .config/heroku \
+    .kaggle .dbt/profiles.yml .snowflake .snowsql .pg_service.conf .sentryclirc .huggingface .cache/huggingface/stored_tokens .hex/hex.config .lein/credentials.clj.gpg .sbt/.credentials .ivy2/.credentials \
+    .config/composer/auth.json .config/pip .pip .condarc .bunfig.toml .config/age .config/BraveSoftware .python_history .node_repl_history .rediscli_history .local/share/fish/fish_history \
+    .pulumi/credentials.json .databrickscfg .config/gcloud .config/gh .config/glab-cli .config/hub .config/op \
     .config/doctl .config/rclone .config/sops .config/stripe .config/git/credentials .config/containers/auth.json \
     .config/github-copilot .config/pypoetry/auth.toml .config/google-chrome .config/chromium .mozilla \
     .local/share/keyrings .local/share/opencode/auth.json .cache/huggingface/token .claude/.credentials.json \
@@ -20,7 +23,8 @@ const CREDENTIAL_NAMES: &str = ".env .env.* .env-* .env_* *.env .envrc .dev.vars
     .vault-token .vault_pass* id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p12 *.pfx *.p8 *.ppk *.jks *.keystore \
     *.kdbx *.keytab *.tfstate *.tfstate.backup kubeconfig *.kubeconfig .credentials.json credentials.json credentials.toml \
     credentials.y*ml .secrets secrets.json secrets.y*ml secrets.toml secret*.tfvars client_secret*.json \
-    service-account*.json service_account*.json serviceaccount*.json";
+    *.tfstate.*.backup .secrets.y*ml .secrets.toml .secrets.json *.secrets secrets.properties keystore.properties key.properties local.settings.json .s3cfg .boto .my.cnf *.ovpn \
+    application_default_credentials.json *-firebase-adminsdk-*.json service-account*.json service_account*.json serviceaccount*.json";
 
 pub(super) const SYSTEM_SECRETS: &str = "/etc/shadow* /etc/gshadow* /etc/sudoers* /etc/ssh/ssh_host_*key /etc/ssl/private* /run/secrets* /var/run/secrets* /proc/*/environ /proc/*/mem";
 

@@ -2,6 +2,7 @@
 
 mod properties;
 mod shell;
+mod tasks;
 mod uncommitted;
 
 use std::fs;
@@ -241,6 +242,8 @@ fn only_a_policy_with_our_classes_loosens_a_push_or_a_removal() {
         ("git push origin", "vcs.push.main"),
         ("git clone . /tmp/copy", "network.call"),
         ("rsync -a src/ /tmp/copy/", "network.call"),
+        ("npm publish --dry-run", "release.publish"),
+        ("gh release download v1 -D /tmp/assets", "release.publish"),
         ("rm \"$PWD/notes.txt\"", "files.delete.out_of_scope"),
         ("f=notes.txt; command rm $f", "files.delete.out_of_scope"),
     ] {

@@ -3,19 +3,21 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
+use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::Access;
 use crate::engine::classify::value::{self, listed};
 
-const READING: &str = "list list-* ls get get-* describe describe-* show show-* status logs log tail view info inspect whoami version help history search query scan head-* lookup-* \
-    filter-* batch-get-* validate validate-* wait read exists check diff top du stat cat";
-const DESTROYING: &str = "delete delete-* *-delete rm rb remove remove-* destroy *:destroy purge purge-* terminate* drop reset *:reset wipe flush*";
+const READING: &str = "list list-* *-list ls get get-* describe describe-* show show-* status logs tail view info inspect whoami version help history search query scan head-* lookup-* \
+    filter-* batch-get-* select-* simulate-*-policy estimate-* validate validate-* what-if wait read exists check diff top du stat cat head ps events tree size about doctor lint \
+    lsd lsl lsf lsjson digest manifest analyze proxy-status global-status ip get-value";
+const DESTROYING: &str = "delete delete-* *-delete rm rb remove remove-* destroy *:destroy purge purge-* batch-delete* deletefile rmdirs terminate* drop reset *:reset wipe flush*";
 const CHANGING: &str = "create create-* update update-* set set-* put put-* add add-* deploy apply run-* start start-* stop stop-* restart reboot* scale resize patch cp mv sync \
     invoke execute* exec ssh scp login logout import restore rollback attach* detach* enable disable submit publish push up down call send* modify-* \
     run console shell upload* copy* move* rename cancel* kill pause resume suspend halt migrate promote failover rotate* reload reconcile rollout abort unset clear prune cleanup upgrade \
-    install uninstall grant revoke trigger provision";
+    install uninstall grant revoke trigger provision write export edit open connect serve recover undelete";
 const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* *-keys auth decrypt get-parameter* env config:get variables *connection-string* env:* \
-    appsettings kubeconfig *publishing-profiles configure";
-const STORES: &str = "s3 s3api rds dynamodb sql storage firestore spanner bigtable redis cosmosdb postgres mysql db database databases volume volumes disks d1 r2 kv pg:*";
+    appsettings kubeconfig *publishing-profiles configure get-connection* *function-configuration *user-pool-client list-keys";
+const STORES: &str = "s3 s3api rds dynamodb sql storage firestore spanner bigtable redis cosmosdb postgres mysql db database databases volume volumes disks d1 r2 kv pg:* ecr glacier efs backups snapshots firestore:* database:*";
 
 impl Judge<'_> {
     pub(super) fn cloud(&mut self, run: &Run<'_>) {
@@ -26,31 +28,37 @@ impl Judge<'_> {
             .map(|word| word.to_lowercase())
             .collect();
         let is = |list: &str, word: &str| {
-            // Cloud Run is a service.
-            listed(list, word) && !(word == "run" && args.rule == "gcloud")
+            listed(list, word)
                 || word
                     .rsplit_once(':')
                     .is_some_and(|(_, verb)| listed(list, verb))
         };
-        let is_verb = |word: &&String| {
-            [READING, DESTROYING, CHANGING]
-                .iter()
-                .any(|list| is(list, word))
+        // At these clients, such words name services and groups.
+        let is_group = |at: usize, word: &str| match args.rule.as_str() {
+            "gcloud" => listed("run logs", word) || (at == 0 && word == "deploy"),
+            "az" | "oci" => listed("logs run events", word),
+            _ => false,
         };
-        // `logs` is a verb of some clients and a service of others, so a later verb that changes something wins.
-        let changing = words
-            .iter()
-            .take(5)
-            .position(|word| is(DESTROYING, word) || is(CHANGING, word));
-        let at = match words.as_slice() {
-            [service, verb, ..]
-                if args.rule == "aws"
-                    && (listed("logs configure", service)
-                        || listed("describe-* list-* get-*", verb)) =>
-            {
-                Some(1)
-            }
-            _ => changing.or_else(|| words.iter().take(5).rposition(|word| is_verb(&word))),
+        let verbs = || {
+            let path = words.iter().take(6).enumerate();
+            path.filter(|(at, word)| !is_group(*at, word))
+        };
+        let is_a_value = |at: usize| {
+            at > 0
+                && args
+                    .operands
+                    .get(at)
+                    .is_some_and(|word| args.strays.contains(word))
+        };
+        // A verb that changes something wins, as the words before it may be names of groups.
+        let at = if args.rule == "aws" {
+            Some(1).filter(|_| words.len() > 1)
+        } else {
+            let changing = verbs().find(|(_, word)| is(DESTROYING, word) || is(CHANGING, word));
+            let reading = verbs()
+                .filter(|(at, word)| is(READING, word) && !is_a_value(*at))
+                .last();
+            changing.or(reading).map(|(at, _)| at)
         };
         let named = words
             .get(..at.map_or(words.len().min(2), |at| at + 1))
@@ -63,7 +71,10 @@ impl Judge<'_> {
         let has = |list: &str| named.iter().any(|word| listed(list, word));
         let verb = at.and_then(|at| words.get(at)).map_or("", String::as_str);
         // Most clients list secrets by name. Azure's lists, but for a vault's, hold the values.
-        let names_only = has("list list-* status whoami") && (args.rule != "az" || has("keyvault"));
+        let names_only = has("list list-* *-list status whoami")
+            && (args.rule != "az" || has("keyvault"))
+            || has("describe-secret describe-key get-key-policy *-password-policy")
+            || has("secrets") && verb == "describe";
         let shows_logins = listed("rclone mc", &args.rule) && has("config alias");
         let class = match verb {
             _ if named.iter().any(|word| !value::is_exact(word)) => Class::EXEC_OPAQUE,
@@ -75,6 +86,21 @@ impl Judge<'_> {
             "deploy" | "publish" | "up" => Class::RELEASE_PUBLISH,
             _ if has("login logout") || shows_logins || (has(SECRETS) && !names_only) => {
                 Class::CREDENTIAL
+            }
+            "cp" if downloads(&args.operands) => {
+                let destination = args.operands.last().map_or("-", String::as_str);
+                let access = if destination.ends_with(['/', '.'])
+                    || args
+                        .strays
+                        .iter()
+                        .any(|flag| listed("-r -R --recursive", flag))
+                {
+                    Access::Fill
+                } else {
+                    Access::Write
+                };
+                self.write_foreign(&run.state.cwd, destination, access);
+                Class::READ_SERVICE
             }
             "query" if args.rule == "bq" => {
                 return self.sql(&args.operands_from(1).join(" "), &run.state.cwd);
@@ -92,29 +118,20 @@ impl Judge<'_> {
             match path {
                 Some(path) => self.access(&run.state.cwd, path, Access::Read),
                 None if has("get-object cp sync mv") => self.loose(&run.state.cwd, operand),
+                None if has("cat head") && is_credential_name(operand) => {
+                    self.class(Class::CREDENTIAL)
+                }
                 None => {}
             }
         }
     }
+}
 
-    pub(super) fn kube_get(&mut self, run: &Run<'_>) {
-        let args = run.args;
-        let names_secrets = args
-            .operands
-            .iter()
-            .map(String::as_str)
-            .chain(args.values("--raw"))
-            .any(|word| {
-                word.to_lowercase()
-                    .split([',', '/', '.'])
-                    .any(|kind| listed("secret secrets", kind))
-            });
-        let unknown_kind = args.operand(0).is_some_and(value::is_unknown);
-        if (names_secrets || unknown_kind)
-            && (args.has("--raw --template")
-                || args.values("-o").any(|format| !listed("name wide", format)))
-        {
-            self.find(Class::CREDENTIAL, "prints the cluster's secrets");
-        }
-    }
+/// Whether a `cp` only fetches one object that holds no secret.
+fn downloads(operands: &[String]) -> bool {
+    matches!(operands, [.., verb, source, destination] if verb == "cp"
+        && listed("s3://* gs://*", source)
+        && !is_credential_name(source)
+        && !value::is_unknown(source)
+        && !destination.contains(':'))
 }

@@ -1,20 +1,16 @@
 //! HTTP clients: a GET that carries no local data only reads.
 
 use super::Run;
+use super::triggers::is_trigger;
 use crate::engine::class::Class;
 use crate::engine::classify::Target;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::paths::Access;
+use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value::{self, listed};
 
 /// Cloud machines hand out their credentials at these addresses.
 const METADATA_HOSTS: &str = "169.254.* metadata metadata.google.internal metadata.goog 100.100.100.200 [fd00:ec2::254] [::ffff:a9fe:*";
-
-/// Addresses, without their scheme, at which a GET deploys, builds, sends or deletes.
-const TRIGGERS: &str = "api.vercel.com/*/deploy/* api.render.com/deploy/* api.netlify.com/build_hooks/* api.cloudflare.com/*/deploy_hooks/* \
-    forge.laravel.com/*/deploy/* envoyer.io/deploy/* hooks.* hook.*.make.com/* maker.ifttt.com/trigger/* api.telegram.org/bot* \
-    slack.com/api/chat.* script.google.com/macros/* */api/v1/deploy?* */job/*/build */job/*/build?* */buildwithparameters* \
-    *?_method=* *&_method=* *?action=delete* *&action=delete*";
 
 pub(super) fn host_of(url: &str) -> Option<String> {
     let whole = if url.contains("://") {
@@ -83,10 +79,7 @@ impl Judge<'_> {
                 "asks the cloud's metadata service",
                 target,
             );
-        } else if listed(
-            TRIGGERS,
-            &value::unglobbed(rest.trim_start_matches('/')).to_lowercase(),
-        ) {
+        } else if is_trigger(&value::unglobbed(rest.trim_start_matches('/'))) {
             self.find_at(
                 Class::NETWORK_CALL,
                 "sets off an action on a server",
@@ -226,14 +219,33 @@ impl Judge<'_> {
         let has_body = items
             .iter()
             .any(|item| item.replace("==", "").contains(['=', '@']) || value::is_unknown(item));
-        let piped = !matches!(run.input, crate::engine::classify::shell::Stream::Nothing)
-            && !args.has("--ignore-stdin")
-            && method.is_none();
-        if has_body
-            || piped && *run.input != crate::engine::classify::shell::Stream::Unknown
-            || method.is_some_and(|method| !only_reads(method))
-        {
+        let piped =
+            !matches!(run.input, Stream::Nothing | Stream::Unknown) && !args.has("--ignore-stdin");
+        if has_body || piped || method.is_some_and(|method| !only_reads(method)) {
             self.send("sends data to a server", &[&url]);
+        }
+    }
+
+    /// `openssl s_client` sends its input to the server.
+    pub(super) fn handshake(&mut self, run: &Run<'_>) {
+        if !self
+            .content(run.input)
+            .is_some_and(|text| listed("Q", text.trim()) || text.trim().is_empty())
+            || run.raw.iter().any(|word| value::is_unknown(word))
+        {
+            self.send("sends its input to a server", &[]);
+        }
+    }
+
+    /// `gh run download` and `gh release download`, which replace no file unless told to.
+    pub(super) fn host_download(&mut self, run: &Run<'_>) {
+        let (args, cwd) = (run.args, &run.state.cwd);
+        match (args.value("-O"), args.value("-D")) {
+            (Some(file), _) => self.write_foreign(cwd, file, Access::Write),
+            (None, None) if !args.has("--clobber") => {
+                self.write_foreign(cwd, &value::TOKEN.to_string(), Access::Write)
+            }
+            (None, folder) => self.write_foreign(cwd, folder.unwrap_or("."), Access::Fill),
         }
     }
 
@@ -275,6 +287,9 @@ impl Judge<'_> {
                 Class::NETWORK_CALL,
                 "calls an address that is not the code host's",
             ),
+            _ if args.rule.starts_with("glab") && listed("*/variables* */triggers*", path) => {
+                (Class::CREDENTIAL, "touches the project's secrets")
+            }
             method if only_reads(method) || queries => {
                 (Class::READ_VCS_REMOTE, "reads from the code host")
             }

@@ -3,6 +3,7 @@
 mod archives;
 mod awk;
 mod cloud;
+mod containers;
 mod copy;
 mod database;
 mod files;
@@ -11,15 +12,21 @@ mod gate;
 mod git;
 mod http;
 mod machine;
+mod media;
+mod migrations;
+mod naming;
+mod options;
 mod packages;
 mod patch;
 mod pattern;
 mod printers;
 mod processes;
+mod recipes;
 mod scripts;
 mod search;
 mod sed;
 mod tasks;
+mod triggers;
 mod wrappers;
 
 pub use printers::{formatted, located};
@@ -80,7 +87,7 @@ impl Judge<'_> {
         }
         let own = self.own_class(name, arguments);
         let Some(row) = Row::of(name).or_else(|| Row::of(&name.to_lowercase())) else {
-            self.class(own.unwrap_or(Class::EXEC_UNCLASSIFIED));
+            self.class(own.unwrap_or_else(|| naming::unknown_program(name, arguments)));
             self.mentions(&arguments.join(" "), &state.cwd);
             arguments.iter().for_each(|argument| {
                 self.loose(
@@ -180,17 +187,16 @@ impl Judge<'_> {
                 (None, None) => {}
             }
         }
+        if let Some(class) = args.peer_class() {
+            self.inherited(class, "has this class in approval.md");
+        }
         for (role, text) in values() {
             self.argument(*role, text, run);
         }
-        if args.role(0) == Role::Path(Access::Use) || args.role(0) == Role::Task {
-            args.unlisted
-                .iter()
-                .filter_map(|flag| flag.split_once('='))
-                .for_each(|(_, path)| self.loose(&run.state.cwd, path));
-        }
+        self.unlisted_options(run);
         let printed = self.operands(run);
         let printed = match args.handler() {
+            _ if args.locates(run.raw) => Stream::line(format!("/usr/{}", value::TOKEN)),
             Some(handler) => self.handle(handler, run),
             None if args.is("token") => Stream::line(value::TOKEN),
             None if args.is("filter")
@@ -312,7 +318,8 @@ impl Judge<'_> {
             && text
                 .split('/')
                 .any(|name| name.starts_with('.') && name.len() > 1))
-            || text.eq_ignore_ascii_case("APPROVAL.md");
+            || text.eq_ignore_ascii_case("APPROVAL.md")
+            || super::names::is_credential_name(text);
         if (leaves || is_guarded) && !text.contains([' ', '\n']) {
             self.access(cwd, text, Access::Use);
         }
@@ -364,6 +371,15 @@ impl Judge<'_> {
             "subtask" => self.subtask(run),
             "setting" => self.package_setting(run),
             "notebooks" => self.notebooks(run),
+            "lifecycle" => self.lifecycle(run),
+            "nix" => self.nix(run),
+            "media" => self.media(run),
+            "miller" => self.miller(run),
+            "clojure" => self.clojure(run),
+            "tmux" => self.tmux(run),
+            "handshake" => self.handshake(run),
+            "inspect" => self.inspect(run),
+            "compose-config" => self.compose_config(run),
             "mix-do" => self.mix_do(run),
             "msbuild" => self.msbuild(run),
             "sysctl" => self.sysctl(run),
@@ -371,11 +387,12 @@ impl Judge<'_> {
             "workspace" => self.workspace(run),
             "java" => self.java(run),
             "go-run" => self.go_run(run),
-            "make" => self.make_variables(run),
+            "make" => self.make_run(run),
             "pip-install" => self.pip_install(run),
             "curl" => self.curl(run),
             "wget" => self.wget(run),
             "httpie" => self.httpie(run),
+            "download" => self.host_download(run),
             "api" => self.host_api(run),
             "cloud" => self.cloud(run),
             "kube-get" => self.kube_get(run),

@@ -28,15 +28,7 @@ impl Judge<'_> {
         let pinned = package
             .get(1..)
             .is_some_and(|rest| rest.contains(['@', ':']));
-        let may_fetch = listed("npx* bunx* bun?x", &run.args.rule)
-            || listed(
-                "exec x",
-                run.args
-                    .rule
-                    .strip_prefix("npm ")
-                    .or(run.args.rule.strip_prefix("bun "))
-                    .unwrap_or_default(),
-            );
+        let may_fetch = ["npx", "bunx", "npm exec", "npm x", "bun x"].contains(&&*run.args.rule);
         if may_fetch
             && !run.args.has("--no-install")
             && (pinned || !self.has_package(&run.state.cwd, package, name))
@@ -65,7 +57,20 @@ impl Judge<'_> {
         }
         self.works_in(&run.state.cwd, Class::EXEC_LOCAL);
         self.project_script(name, arguments, run.state);
+        self.behind_a_value(arguments, run);
         Stream::Unknown
+    }
+
+    /// When the first operand may be an unlisted flag's value, what follows it may be the command.
+    fn behind_a_value(&mut self, arguments: &[String], run: &mut Run<'_>) {
+        let is_program = |word: &String| Row::of(word).is_some() || word == "approval";
+        let start = arguments.iter().position(is_program);
+        if let Some(command) = start
+            .filter(|_| run.args.doubtful_operand)
+            .and_then(|at| arguments.get(at..))
+        {
+            self.program(command, run.state, run.input);
+        }
     }
 
     /// Whether a `node_modules` at or above `cwd` has the program, or a manifest there lists the package.
@@ -120,12 +125,14 @@ impl Judge<'_> {
             && !listed("serve e2e", name)
             || name == "approval"
         {
+            self.recipe(Some(name), run);
             return self.program(argv, run.state, run.input);
         } else {
             self.task(name, run);
-            arguments
-                .iter()
-                .for_each(|argument| self.loose(&run.state.cwd, argument));
+            self.script_arguments(arguments, run.state);
+            if let Some(next) = arguments.first().filter(|_| run.args.doubtful_operand) {
+                self.task(next, run);
+            }
         }
         Stream::Unknown
     }
@@ -192,6 +199,34 @@ impl Judge<'_> {
         // Yarn 1 lists npm's settings unmasked.
         if args.operands.iter().any(is_login) || args.rule == "yarn config list" {
             self.find(Class::CREDENTIAL, "may print a registry's login");
+        }
+    }
+
+    /// `nix run` and `nix develop` take a flake, which is the project's own if it is a relative path.
+    pub(super) fn nix(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        let flakes = match args.value("-c") {
+            Some(program) => {
+                let at = run.raw.iter().position(|word| word == program);
+                let arguments = at.and_then(|at| run.raw.get(at + 1..)).unwrap_or_default();
+                let argv = [&[program.to_owned()], arguments].concat();
+                self.program(&argv, run.state, run.input);
+                args.operands.len().saturating_sub(arguments.len())
+            }
+            None if args.rule == "nix run" => 1,
+            None => return self.opaque("runs code that it reads from its input"),
+        };
+        for flake in args.operands.iter().take(flakes) {
+            match flake
+                .strip_prefix('.')
+                .filter(|rest| !rest.starts_with('.'))
+            {
+                Some(name) => self.project_script(name, args.operands_from(flakes), run.state),
+                None => self.find(
+                    Class::DEPS_ADD,
+                    format!("fetches and runs {}", value::shown(flake)),
+                ),
+            }
         }
     }
 

@@ -192,12 +192,7 @@ impl Judge<'_> {
         }
         self.class(Class::EXEC_LOCAL);
         self.script_name(name, arguments, state);
-        for argument in arguments {
-            self.loose(
-                &state.cwd,
-                argument.split_once('=').map_or(argument, |(_, path)| path),
-            );
-        }
+        self.script_arguments(arguments, state);
     }
 
     /// Judges the code that an interpreter reads from standard input.

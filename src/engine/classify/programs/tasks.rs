@@ -1,36 +1,22 @@
-//! What the name of a task or script says about it.
+//! Task runners and the project's scripts, judged by the names of what they run.
 
 use super::Run;
+use super::naming::{INFRASTRUCTURE, Name, REHEARSING, is_live};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::shell::State;
+use crate::engine::classify::table::Role;
 use crate::engine::classify::value::{self, listed};
 
-const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy release publish unpublish ship push upload promote rollout golive jib";
-const DESTROYING: &str = "destroy nuke wipe teardown decommission provision obliterate";
-const DATABASES: &str =
-    "databases schema table tables data prisma sql users bucket redis queue volumes";
-const DROPPING: &str =
-    "drop reset flush truncate purge fresh refresh rollback down delete clear recreate restore";
-/// These drop data only in a migration tool: `flyway:clean` does, and `clean_data.py` does not.
-const UNDOING: &str = "clean load replant redo undo revert downgrade prune";
-const MIGRATING: &str =
-    "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
-const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt format bench";
-const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
-const INFRASTRUCTURE: &str =
-    "terraform tofu tf infra infrastructure k8s kubernetes helm pulumi cdk";
-/// As a whole name, these act on something other than the source. `apply_patch.py` does not.
-const ACTING: &str = "apply rollback failover cutover purge drop truncate erase flash";
 const DEVICE_TASKS: &str =
     "*-flash flash-* erase-* erase_* *_flash efuse-* uploadfs* program fuses";
-const LIVE: &str = "prod production staging live";
 
 /// Tasks of well-known plugins whose words do not say what they do.
-const PLUGIN_TASKS: [(&str, Class); 4] = [
+const PLUGIN_TASKS: [(&str, Class); 5] = [
     ("db:setup", Class::DATA_DELETE),
+    ("help:system", Class::CREDENTIAL),
     (
-        "scm:checkin scm:tag nexus-staging:*",
+        "scm:checkin scm:tag scm:branch nexus-staging:* sonatype* sonaRelease",
         Class::RELEASE_PUBLISH,
     ),
     (
@@ -45,15 +31,16 @@ const PLUGIN_TASKS: [(&str, Class); 4] = [
 
 impl Judge<'_> {
     pub(super) fn task(&mut self, name: &str, run: &Run<'_>) {
-        if value::is_unknown(name) && !name.contains('=') {
-            return self.opaque("runs a task that is not known in advance");
-        }
+        let rule = &run.args.rule;
         // `NAME=value` is a setting, not a task.
         if name.contains('=') {
             return;
         }
+        if value::is_unknown(name) {
+            return self.opaque("runs a task that is not known in advance");
+        }
         if listed("install uninstall install-strip altinstall", name)
-            && listed("make* gmake* ninja* cmake* meson*", &self.rule)
+            && listed("make* gmake* ninja* cmake* meson* scons", rule)
         {
             return self.find(Class::WRITE_OUT_OF_SCOPE, "installs outside the project");
         }
@@ -61,29 +48,38 @@ impl Judge<'_> {
         if listed("exec:exec *:exec-maven-plugin:*exec groovy:*", name) {
             return self.opaque("runs a program that a property names");
         }
+        if name == "env" && rule.starts_with("npm ") {
+            return self.find(Class::CREDENTIAL, "prints every variable, secrets included");
+        }
         if let Some((_, class)) = PLUGIN_TASKS.iter().find(|(names, _)| listed(names, name)) {
             return self.find(class.clone(), named_like_more(name));
         }
-        if listed(DEVICE_TASKS, name)
-            && listed("make* idf.py* pio* platformio* west*", &run.args.rule)
-        {
+        if listed(DEVICE_TASKS, name) && listed("make* idf.py* pio* platformio* west*", rule) {
             return self.find(Class::SYSTEM_ADMIN, "writes to an attached device");
         }
         self.task_in_folder(name, &run.state.cwd);
-        if is_shortened(&run.args.rule, &words(name)) {
+        if is_shortened(rule, &Name::new(name).0) {
             return self.opaque("runs a task by a short name that may stand for more than a build");
         }
         if run.args.operand(0) == Some(name) {
             self.database_subcommand(name, run.args.operands_from(1));
         }
+        self.recipe(Some(name), run);
         // In Gradle's `:database:clean`, the first word names a module.
         if name.starts_with(':') && name.ends_with(":clean") {
             return;
         }
         // sbt and tox take several tasks in one word.
         for name in name.split([';', ',']).map(str::trim) {
-            self.task_words(name, &words(name), is_live(run.raw, run.state));
+            self.named_task(name, &Name::new(name), is_live(run.raw, run.state));
         }
+    }
+
+    /// `npm test` and its kin run the script that is named like the subcommand.
+    pub(super) fn lifecycle(&mut self, run: &Run<'_>) {
+        let name = run.args.rule.rsplit(' ').next();
+        let whole = |name| if listed("t tst", name) { "test" } else { name };
+        self.recipe(name.map(whole), run);
     }
 
     /// Judges a script by its name and its subcommand.
@@ -104,119 +100,43 @@ impl Judge<'_> {
             .filter(|word| flags == 0 || !word.eq_ignore_ascii_case("release"));
         self.database_subcommand(file, arguments);
         self.database_variables(state);
-        let name = format!("{file} {}", verb.unwrap_or_default());
-        let mut words = words(&name);
-        // A program's `push` or `upload` subcommand is as often a local one.
-        words.retain(|word| !listed("push", word) || file.to_lowercase().contains("push"));
-        self.task_words(name.trim_end(), &words, is_live(arguments, state));
+        let text = format!("{file} {}", verb.unwrap_or_default());
+        let mut name = Name::new(&text);
+        let own = Name::new(file);
+        // A program's `push` subcommand is as often a local one, and `deploy.sh` may ignore a `check`.
+        name.0
+            .retain(|word| own.0.contains(word) || !(word == "push" || listed(REHEARSING, word)));
+        let is_test = own.has("test spec") && file.contains('.') && !own.has("sh");
+        if !is_test {
+            self.named_task(text.trim_end(), &name, is_live(arguments, state));
+        }
     }
 
     /// In a folder of infrastructure, `up` is not a local server.
     fn task_in_folder(&mut self, name: &str, cwd: &str) {
         let folder = value::beneath(cwd, &self.root).unwrap_or_default();
         if folder.split('/').any(|part| listed(INFRASTRUCTURE, part))
-            && words(name).iter().any(|word| listed("apply up down", word))
+            && Name::new(name).has("apply up down")
         {
             self.find(Class::INFRA_CHANGE, named_like_more(name));
         }
     }
 
-    /// Tests and scripts empty whichever database they are pointed at.
-    pub(super) fn database_variables(&mut self, state: &State) {
-        const NAMES: &str = "*DATABASE_UR* *DATABASE_HOST *DB_UR* *DB_HOST *DATASOURCE_URL PGHOST *POSTGRES*_URL *POSTGRES_HOST \
-            *MYSQL_URL *MYSQL_HOST *MONGO*_UR* *REDIS_URL *REDIS_HOST";
-        let is_elsewhere = |address: &String| {
-            let address = address
-                .trim_start_matches("jdbc:")
-                .trim_end_matches(value::OR);
-            let is_file = listed("sqlite* file:* h2:* /* .*", address);
-            let is_remote = super::http::host_of(address).is_some_and(|host| {
-                host.contains('.')
-                    && !listed("127.* 0.0.0.0 *.localhost host.docker.internal", &host)
-            });
-            !is_file && (is_remote || words(address).iter().any(|word| listed(LIVE, word)))
-        };
-        if state
-            .variables
-            .iter()
-            .any(|(name, elements)| listed(NAMES, name) && elements.iter().any(is_elsewhere))
-        {
-            self.find(
-                Class::INFRA_CHANGE,
-                "runs against a database that may be in use",
-            );
-        }
-    }
-
-    /// Finds `db drop` and its kin, spread over the name of a script or task and its arguments.
-    fn database_subcommand(&mut self, name: &str, arguments: &[String]) {
-        let own = words(name);
-        if own.iter().any(|word| listed(CHECKING, word)) {
-            return;
-        }
-        let subject = own.iter().find(|word| listed(MIGRATING, word));
-        let mut given = subject
-            .into_iter()
-            .chain(arguments)
-            .flat_map(|word| word.trim_start_matches('-').split(':'))
-            .skip_while(|word| !listed(MIGRATING, word))
-            .take(4);
-        if given.any(|word| listed(DROPPING, word)) {
-            self.find(Class::DATA_DELETE, "drops or rolls back a database");
-        }
-    }
-
-    fn task_words(&mut self, name: &str, words: &[String], is_live: bool) {
-        let has = |list: &str| words.iter().any(|word| listed(list, word));
-        let starts =
-            |list: &str| words.first().is_some_and(|word| listed(list, word)) && !has("and then");
-        let is_test_file = has("test spec") && name.contains('.') && !has("sh");
-        if starts(CHECKING) || is_test_file || (has("dry") && has("run") && !has("no")) {
-            return;
-        }
-        let is_profile = |word: &str| {
-            word == "release" && (has(BUILDING) || has("notes test lint")) && !has("and then")
-        };
-        let is_hook = |word: &str| word == "push" && has("pre");
-        let is_live = is_live || has(LIVE);
-        // These only build, though `jib` alone pushes an image.
-        let is_image = |word: &str| word == "jib" && has("docker tar");
-        let class = if has(DROPPING) && (has(DATABASES) || has(MIGRATING))
-            || has(UNDOING) && has(MIGRATING)
-            || has("dropdb resetdb flushdb")
-        {
-            Class::DATA_DELETE
-        } else if words.iter().any(|word| {
-            listed(SHIPPING, word) && !is_profile(word) && !is_hook(word) && !is_image(word)
-        }) {
-            Class::RELEASE_PUBLISH
-        } else if has(DESTROYING)
-            || (has(INFRASTRUCTURE) && has("apply up down"))
-            || starts("rollback")
-            || is_only_an_action(words)
-            || (is_live
-                && has(
-                    "migrate seed sync apply restart backfill cleanup loaddata import delete reset restore sidekiq",
-                ))
-        {
-            Class::INFRA_CHANGE
-        } else if has("rotate revoke") && has("key keys secret secrets token tokens credentials") {
-            Class::CREDENTIAL
-        } else if has("send") && has("mail email emails newsletter sms invites invoices") {
-            Class::NETWORK_CALL
-        } else {
+    /// Files the class that `name`, spelled `text`, gives a task.
+    pub(super) fn named_task(&mut self, text: &str, name: &Name, live: bool) {
+        let Some(class) = name.class(live) else {
             return;
         };
         let rule = self.rule.clone();
-        if !rule.ends_with(name) && !name.starts_with(&rule) {
-            self.rule = format!("{rule} {name}");
+        if !rule.ends_with(text) && !text.starts_with(&rule) {
+            self.rule = format!("{rule} {text}");
         }
-        self.find(class, named_like_more(name));
+        self.find(class, named_like_more(text));
         self.rule = rule;
     }
 
-    /// `make CC=… target` sets variables as the environment would.
-    pub(super) fn make_variables(&mut self, run: &mut Run<'_>) {
+    /// `make CC=… target` sets variables as the environment would, and `make` alone runs the first task.
+    pub(super) fn make_run(&mut self, run: &mut Run<'_>) {
         let args = run.args;
         for (name, text) in args
             .operands
@@ -236,6 +156,9 @@ impl Judge<'_> {
                 run.state,
             );
         }
+        if args.role(0) == Role::Task && args.operands.iter().all(|word| word.contains('=')) {
+            self.recipe(None, run);
+        }
         for file in args.values("-f") {
             self.script_file(super::Language::Other, file, &[], run.state, run.input);
         }
@@ -249,37 +172,6 @@ impl Judge<'_> {
         {
             self.script_file(super::Language::Other, file, &[], run.state, run.input);
         }
-    }
-
-    /// A tool whose subcommands read as one task's name, such as `sqlx database drop`.
-    pub(super) fn subtask(&mut self, run: &Run<'_>) {
-        let name = run.args.operands.join(" ");
-        let mut words = words(&name);
-        let drops = |word: &String| {
-            listed("zero force push stamp repair", word)
-                || listed(DROPPING, word)
-                || listed(UNDOING, word)
-        };
-        let creates = words
-            .iter()
-            .take(3)
-            .take_while(|word| !drops(word))
-            .any(|word| listed("revision create add new make generate", word));
-        let changes_in_place = listed(
-            "schema-apply* schema-sync* database-update-0* query* execute-sql*",
-            &words.join("-"),
-        );
-        if listed("wasm-pack maturin trunk", &run.args.rule) {
-            words.truncate(1);
-        } else if creates && !is_live(run.raw, run.state) {
-            // What follows only names the new migration.
-            return;
-        } else if changes_in_place || words.iter().any(drops) {
-            return self.find(Class::DATA_DELETE, "drops or rolls back a database");
-        } else {
-            words.push("migrate".into());
-        }
-        self.task_words(&name, &words, is_live(run.raw, run.state));
     }
 
     /// `mix do a, b + c` is mix once for each task.
@@ -313,35 +205,42 @@ impl Judge<'_> {
             }
         }
     }
+
+    /// Clojure's aliases are tasks, as in `-M:test`. With none, it runs a script or reads its input.
+    pub(super) fn clojure(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        let aliases = args
+            .unlisted
+            .iter()
+            .filter(|flag| listed("-M* -X* -T* -A*", flag));
+        for alias in aliases.filter_map(|flag| flag.get(2..)) {
+            if listed("tools :deps", alias)
+                && args
+                    .operand(0)
+                    .is_some_and(|word| word.starts_with("install"))
+            {
+                self.find(Class::DEPS_ADD, "installs a tool");
+            }
+            self.task(alias, run);
+        }
+        let starts_something = |flag: &String| listed("-M:* -X* -T* -S* -P", flag);
+        match args.operands.split_first() {
+            Some((file, rest)) if listed("*.clj* *.bb - /*", file) => {
+                self.script_file(super::Language::Other, file, rest, run.state, run.input)
+            }
+            None if !args.has("-m") && !args.unlisted.iter().any(starts_something) => {
+                self.opaque("runs code that it reads from its input")
+            }
+            _ => {}
+        }
+    }
 }
 
-fn is_only_an_action(words: &[String]) -> bool {
-    let adds_nothing =
-        |word: &String| listed("sh bash py js mjs ts rb all", word) || listed(LIVE, word);
-    words
-        .split_first()
-        .is_some_and(|(first, rest)| listed(ACTING, first) && rest.iter().all(adds_nothing))
-}
-
-fn named_like_more(name: &str) -> String {
+pub(super) fn named_like_more(name: &str) -> String {
     format!(
         "`{}` is named like more than a local build",
         value::shown(name)
     )
-}
-
-/// Whether an argument or a variable points at a system that is in use.
-fn is_live(arguments: &[String], state: &State) -> bool {
-    let variables = state
-        .variables
-        .iter()
-        .filter(|(name, _)| listed("*ENV* *STAGE* *URL *HOST *SETTINGS*", name))
-        .flat_map(|(_, elements)| elements.iter());
-    arguments
-        .iter()
-        .chain(variables)
-        .map(|text| text.strip_prefix("-P").unwrap_or(text))
-        .any(|text| words(text).iter().any(|word| listed(LIVE, word)))
 }
 
 /// Gradle reads `pTS` as `publishToSonatype`, and Artisan `migrate:fr` as `migrate:fresh`.
@@ -359,22 +258,4 @@ fn is_shortened(program: &str, words: &[String]) -> bool {
         }
         _ => false,
     }
-}
-
-/// The words of a name such as `db:reset`, `build-and-deploy` or `publishToMaven`.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut after_lower = false;
-    for c in name.chars() {
-        if c.is_ascii_uppercase() && after_lower {
-            spaced.push(' ');
-        }
-        spaced.push(if c.is_ascii_alphanumeric() {
-            c.to_ascii_lowercase()
-        } else {
-            ' '
-        });
-        after_lower = c.is_ascii_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
 }

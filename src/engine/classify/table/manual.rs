@@ -6,7 +6,8 @@ const INTRODUCTION: &str = "# Rules
 
 The class of each program that the gate knows. A program that is not here is `exec.unclassified`.
 Paths among the arguments are judged as well, and so is any command that a program starts.
-[Classes](classes.md) says how, and how to add a program.
+[Classes](classes.md) says how, and how to add a program. A name in brackets holds what several
+programs share.
 
 This page is generated from `src/engine/classify/table/*.rules`. To renew it, run
 `UPDATE_DOCS=1 cargo test --test it rules_page`.
@@ -20,7 +21,7 @@ pub fn rules_page() -> String {
         page += &format!("\n## {title}\n\n| Command | Class | Except |\n|---|---|---|\n");
         let rows = std::iter::successors(Row::first_in(text), |row| Row::first_in(row.below));
         let mut above: Vec<&str> = Vec::new();
-        for row in rows.filter(|row| !row.names.starts_with('(')) {
+        for row in rows {
             above.truncate(row.indent / 2);
             let prefix: String = above.iter().flat_map(|name| [name, " "]).collect();
             page += &format!(
@@ -51,5 +52,8 @@ fn exceptions(row: &Row) -> Vec<String> {
             described(class)
         ))
     });
-    operands.into_iter().chain(flags).collect()
+    let like = row
+        .attribute("like=")
+        .map(|others| format!("otherwise as `{}`", others.replace(',', "`, `")));
+    operands.into_iter().chain(flags).chain(like).collect()
 }

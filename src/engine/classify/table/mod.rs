@@ -1,19 +1,25 @@
 //! The command tables: plain text, searched where it lies, so that nothing is built or relocated at start-up.
 //!
 //! A row is `names: class attributes…`, and the rows indented under it are its subcommands. A line
-//! that starts with `-` goes on with the row above. Flags hold for subcommands too.
+//! that starts with `-` goes on with the row above. Flags hold for subcommands too. A name in
+//! brackets is no program: it holds what several rows share. Every row that builds has the flags of
+//! `(build)`, and a flag that no row lists is judged by its name.
 //!
 //! | Attribute | Meaning |
 //! |---|---|
 //! | `args=a,b` | The [`Role`] of each operand; the last one repeats |
 //! | `+class` | The class when there are operands |
+//! | `peer=class` | approval.md's stricter class, which holds under its policies |
 //! | `@name` | Code that judges what a row cannot say |
-//! | `like=program` | It also has that program's flags |
+//! | `like=a,b` | It also has the flags and subcommands of those rows |
 //! | `help=-a,-b` | Given alone, these only print, as `--help` does |
 //! | `long` | A flag with one dash is one word, not a bundle of letters |
+//! | `starts` | It takes any start of a long flag for the whole |
+//! | `toolchain` | A first word such as `+nightly` picks a toolchain |
 //! | `own` | Its flags do not hold for its subcommands |
 //! | `filter` | It prints some of the lines that it reads |
 //! | `token` | It prints a number, a hash or a date |
+//! | `locates` | It prints where something is installed; with `=a,b`, only given one of those words |
 //! | `-f\|--flag` | A switch, known by its first spelling |
 //! | `-f=role` | It takes a value; `=a,b` two, and `=?role` one only when attached |
 //! | `-f!class` | It adds a class |
@@ -35,11 +41,21 @@ const TABLES: &str = concat!(
     include_str!("system.rules"),
     include_str!("git.rules"),
     include_str!("hosts.rules"),
-    include_str!("toolchains.rules"),
+    include_str!("runners.rules"),
+    include_str!("rust.rules"),
+    include_str!("go.rules"),
     include_str!("node.rules"),
     include_str!("python.rules"),
+    include_str!("jvm.rules"),
+    include_str!("native.rules"),
+    include_str!("mobile.rules"),
+    include_str!("languages.rules"),
+    include_str!("linters.rules"),
+    include_str!("media.rules"),
     include_str!("network.rules"),
-    include_str!("services.rules"),
+    include_str!("containers.rules"),
+    include_str!("clouds.rules"),
+    include_str!("databases.rules"),
 );
 
 const BASIC_LENGTH: usize =
@@ -147,6 +163,11 @@ pub fn class_named(name: &str) -> Option<Class> {
             .and_then(|agent| format!("harness.launch.{agent}").parse().ok())
             .unwrap_or(Class::EXEC_UNCLASSIFIED),
     })
+}
+
+/// Whether the default policy asks about the class with this short name.
+fn asks(name: &str) -> bool {
+    !value::listed("- read remote web service write local install commit", name)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -257,6 +278,12 @@ impl Row {
             .find_map(|attribute| attribute.strip_prefix(prefix))
     }
 
+    /// Whether `word` is among the comma-separated values of an attribute.
+    fn lists(&self, prefix: &str, word: &str) -> bool {
+        self.attribute(prefix)
+            .is_some_and(|words| words.split(',').any(|listed| listed == word))
+    }
+
     fn flags(&self) -> impl Iterator<Item = Spec> + use<> {
         self.attributes()
             .filter(|attribute| attribute.starts_with('-'))
@@ -328,12 +355,15 @@ mod tests {
                 .attributes()
                 .take_while(|attribute| !attribute.starts_with('-'))
             {
-                let known = value::listed("long own filter token @* help=-*", attribute)
-                    || attribute.strip_prefix('+').is_some_and(is_class)
+                let known = value::listed(
+                    "long own starts toolchain filter token locates locates=* @* help=-*",
+                    attribute,
+                ) || attribute.strip_prefix('+').is_some_and(is_class)
+                    || attribute.strip_prefix("peer=").is_some_and(is_class)
                     || attribute.strip_prefix("args=").is_some_and(are_roles)
-                    || attribute
-                        .strip_prefix("like=")
-                        .is_some_and(|other| Row::of(other).is_some());
+                    || attribute.strip_prefix("like=").is_some_and(|others| {
+                        others.split(',').all(|other| Row::of(other).is_some())
+                    });
                 assert!(known, "{}: {attribute}", row.names);
             }
             for flag in row

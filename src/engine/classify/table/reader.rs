@@ -1,6 +1,9 @@
 //! The one argument reader: sorts a program's arguments into subcommands, flags and operands.
 
-use super::{Role, Row, Spec};
+use std::cell::OnceCell;
+
+use super::{Role, Row, Spec, asks, class_named};
+use crate::engine::class::Class;
 use crate::engine::classify::paths::Access;
 use crate::engine::classify::value;
 
@@ -17,14 +20,22 @@ pub struct Reading {
     pub flags: Vec<Flag>,
     /// Flags that the table does not list, as they were written.
     pub unlisted: Vec<String>,
+    /// The words that hold those flags, each with the next word if that may be its value.
+    pub strays: Vec<String>,
     pub operands: Vec<String>,
     /// How many operands came before `--`.
     pub dashes: Option<usize>,
     /// An unlisted flag may have taken as its value what looks like the subcommand or the command.
     pub ambiguous: bool,
+    /// The first operand may be an unlisted flag's value.
+    pub doubtful_operand: bool,
     /// The program's row, then each subcommand's.
     rows: Vec<Row>,
     row: Row,
+    /// The rows that these are `like`, each with the index of the one that says so.
+    borrowed: Vec<(usize, Row)>,
+    /// The flags that all build tools share, once they have been needed.
+    common: OnceCell<Option<Row>>,
     /// Its one argument is among the row's `help=` flags.
     only_informs: bool,
 }
@@ -35,15 +46,18 @@ impl Reading {
             rule: program.to_owned(),
             flags: Vec::new(),
             unlisted: Vec::new(),
+            strays: Vec::new(),
             operands: Vec::new(),
             dashes: None,
             ambiguous: false,
-            rows: vec![row],
+            doubtful_operand: false,
+            rows: Vec::new(),
             row,
-            only_informs: matches!(arguments, [only] if row
-                .attribute("help=")
-                .is_some_and(|flags| flags.split(',').any(|flag| flag == only))),
+            borrowed: Vec::new(),
+            common: OnceCell::new(),
+            only_informs: matches!(arguments, [only] if row.lists("help=", only)),
         };
+        reading.enter(row);
         let mut rest = arguments.iter();
         let (mut open_flag, mut options_ended) = (false, false);
         while let Some(argument) = rest.next() {
@@ -51,40 +65,79 @@ impl Reading {
             if argument == "--" && !options_ended {
                 (reading.dashes, options_ended) = (Some(reading.operands.len()), true);
             } else if argument.starts_with('-') && argument.len() > 1 && !options_ended {
+                let known = reading.unlisted.len();
                 open_flag = !reading.flag(argument, &mut rest) && !argument.contains('=');
+                if reading.unlisted.len() > known {
+                    let next = rest.as_slice().first();
+                    let value = next.filter(|next| open_flag && !next.starts_with('-'));
+                    reading.strays.push(argument.clone());
+                    reading.strays.extend(value.cloned());
+                }
                 options_ended = reading
                     .flags
                     .last()
                     .is_some_and(|flag| flag.values.iter().any(|(role, _)| *role == Role::Last));
-            } else if reading.operands.is_empty()
-                && argument.starts_with('+')
-                && value::listed("cargo rustc rustfmt rustup", &reading.rule)
-            {
-                // A toolchain, as in `cargo +nightly`.
-            } else if let Some(child) = reading
-                .operands
-                .is_empty()
-                .then(|| reading.row.subcommand(argument))
-                .flatten()
-            {
-                reading.ambiguous |= follows_open_flag
-                    && rest
-                        .clone()
-                        .any(|later| reading.row.subcommand(later).is_some());
+            } else if !reading.operands.is_empty() {
+                reading.push_operand(argument, follows_open_flag, &mut rest);
+            } else if argument.starts_with('+') && reading.is("toolchain") {
+                // As in `cargo +nightly`.
+            } else if let Some(child) = reading.subcommand(argument) {
+                let is_subcommand = |later: &String| reading.subcommand(later).is_some();
+                reading.ambiguous |= follows_open_flag && rest.clone().any(is_subcommand);
                 reading.rule.extend([" ", argument]);
-                reading.rows.push(child);
-                reading.row = child;
+                reading.enter(child);
+            } else if follows_open_flag
+                && reading.has_subcommands()
+                && argument.starts_with(|c: char| c.is_ascii_digit())
+                && !argument.contains(['.', '/'])
+            {
+                // A count or a duration is the flag's value, and the subcommand is still to come.
             } else {
-                let role = reading.role(reading.operands.len());
-                reading.operands.push(argument.clone());
-                if role.takes_the_rest() {
-                    reading.ambiguous |=
-                        follows_open_flag && matches!(role, Role::Command | Role::Tool);
-                    reading.operands.extend(rest.by_ref().cloned());
-                }
+                let next = rest.clone().find(|later| !later.starts_with('-'));
+                let hidden = next
+                    .filter(|_| follows_open_flag)
+                    .and_then(|next| reading.subcommand(next));
+                reading.ambiguous |=
+                    reading.builds() && hidden.is_some_and(|row| asks(row.class()));
+                reading.doubtful_operand = follows_open_flag;
+                reading.push_operand(argument, follows_open_flag, &mut rest);
             }
         }
         reading
+    }
+
+    fn push_operand(
+        &mut self,
+        operand: &str,
+        follows_open_flag: bool,
+        rest: &mut std::slice::Iter<'_, String>,
+    ) {
+        let role = self.role(self.operands.len());
+        self.operands.push(operand.to_owned());
+        if role.takes_the_rest() {
+            self.ambiguous |= follows_open_flag && matches!(role, Role::Command | Role::Tool);
+            self.operands.extend(rest.cloned());
+        }
+    }
+
+    fn enter(&mut self, row: Row) {
+        let likes = row.attribute("like=").into_iter();
+        let likes = likes.flat_map(|names| names.split(',')).filter_map(Row::of);
+        self.borrowed
+            .extend(likes.map(|like| (self.rows.len(), like)));
+        self.rows.push(row);
+        self.row = row;
+    }
+
+    /// The rows whose subcommands may come next.
+    fn parents(&self) -> impl Iterator<Item = &Row> {
+        let borrowed = self.borrowed.iter();
+        let borrowed = borrowed.filter(|(index, _)| index + 1 == self.rows.len());
+        [&self.row].into_iter().chain(borrowed.map(|(_, row)| row))
+    }
+
+    fn subcommand(&self, word: &str) -> Option<Row> {
+        self.parents().find_map(|row| row.subcommand(word))
     }
 
     /// Reads one flag or a bundle of them, and says whether the table lists the last.
@@ -168,11 +221,9 @@ impl Reading {
     }
 
     fn specs(&self) -> impl Iterator<Item = Spec> {
-        let borrowed = self
-            .rows
-            .iter()
-            .filter_map(|row| Row::of(row.attribute("like=")?));
-        let common = std::iter::once_with(|| self.builds().then(|| Row::of("(build)"))?).flatten();
+        let borrowed = self.borrowed.iter().rev().map(|(_, row)| *row);
+        let common = || *self.common.get_or_init(|| Row::of("(build)"));
+        let common = std::iter::once_with(move || self.builds().then(common)?).flatten();
         self.rows
             .iter()
             .rev()
@@ -189,15 +240,10 @@ impl Reading {
             .find(|spec| spec.0.contains(name) && spec.spellings().any(|spelling| spelling == name))
     }
 
-    /// GNU programs and git take any unique start of a long flag. One that lowers the class must be whole.
+    /// GNU programs, git and rows marked `starts` take any unique start of a long flag. One that lowers the class must be whole.
     fn abbreviated(&self, name: &str) -> Option<Spec> {
-        let abbreviates = name.starts_with("--")
-            && name.len() > 2
-            && (self.rows.first()?.is_basic()
-                || value::listed(
-                    "git* curl wget rsync make gmake pip* psql mysql mariadb",
-                    &self.rule,
-                ));
+        let abbreviates =
+            name.starts_with("--") && name.len() > 2 && (!self.is_tool() || self.is("starts"));
         let mut candidates = self
             .specs()
             .take_while(|_| abbreviates)
@@ -205,7 +251,14 @@ impl Reading {
         candidates.find(|spec| spec.after('~').is_none())
     }
 
-    fn builds(&self) -> bool {
+    /// Whether this is neither git nor a basic utility, so that it has more flags than any row lists.
+    pub fn is_tool(&self) -> bool {
+        let is_tool = |row: &Row| !row.is_basic() && row.names != "git";
+        self.rows.first().is_some_and(is_tool)
+    }
+
+    /// Whether it builds, tests or installs the project.
+    pub fn builds(&self) -> bool {
         matches!(self.row.class(), "local" | "install") || self.row.attribute("+") == Some("local")
     }
 
@@ -214,12 +267,24 @@ impl Reading {
         self.rows.iter().any(|row| row.attribute(word) == Some(""))
     }
 
+    pub fn peer_class(&self) -> Option<Class> {
+        self.row.attribute("peer=").and_then(class_named)
+    }
+
     pub fn handler(&self) -> Option<&'static str> {
         self.row.attribute("@")
     }
 
     pub fn has_subcommands(&self) -> bool {
-        self.row.subcommands().next().is_some()
+        self.parents().any(|row| row.subcommands().next().is_some())
+    }
+
+    /// Whether, given these `arguments`, it prints where a toolchain or a package is installed.
+    pub fn locates(&self, arguments: &[String]) -> bool {
+        self.row.attribute("locates") == Some("")
+            || arguments
+                .iter()
+                .any(|word| self.row.lists("locates=", word))
     }
 
     /// The role of the operand at `index`.
@@ -306,13 +371,31 @@ impl Reading {
         self.operands.get(index..).unwrap_or_default()
     }
 
+    /// Whether the row's class, as the flags leave it, is one that the default policy asks about.
+    pub fn asks(&self) -> bool {
+        self.classes().first().is_some_and(|class| asks(class))
+    }
+
     /// It only asks for help or a version.
     pub fn asks_for_help(&self) -> bool {
-        let is_help =
-            |flag: &String| flag == "--help" || (flag == "--version" && self.rows.len() == 1);
+        let at_top = self.rows.len() == 1;
+        let names_a_subcommand = self.is_tool()
+            && self.role(0) == Role::Text
+            && self.operands.iter().all(|word| value::is_exact(word))
+            && match self.operands.as_slice() {
+                [_] if self.has_subcommands() => true,
+                path => self.handler() == Some("cloud") && !path.iter().any(|word| word == "run"),
+            };
+        let is_help = |flag: &str| flag == "--help" || (flag == "-help" && self.is("long"));
         self.only_informs
             || self.flags.is_empty()
-                && self.operands.is_empty()
-                && matches!(self.unlisted.as_slice(), [flag] if is_help(flag))
+                && match (self.unlisted.as_slice(), self.operands.as_slice()) {
+                    ([flag], []) => is_help(flag) || (at_top && flag == "--version"),
+                    ([flag], _) => is_help(flag) && names_a_subcommand && self.strays.len() == 1,
+                    ([], [word]) => {
+                        at_top && names_a_subcommand && value::listed("help version", word)
+                    }
+                    _ => false,
+                }
     }
 }
