@@ -50,12 +50,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
     let draft = Policy::read(path).and_then(|bytes| Policy::parse(&bytes));
     let draft = draft.map_err(|error| unloadable(path, &error))?;
     let current = attested(&gate)?;
-    let mut replay = Replay::new(&gate, current.as_ref(), &draft, args.examples)?;
-    gate.each_call(|row| {
-        if filter.admits(row) {
-            replay.add(row);
-        }
-    })?;
+    let replay = Replay::run(&gate, (current.as_ref(), &draft), &filter, args.examples)?;
     let changes = replay.changes();
     let count = |loosens| {
         changes

@@ -32,11 +32,8 @@ pub fn run(common: &Common, args: &Args) -> Done {
         &here
     };
     let command = args.command.join(" ");
-    let findings = gate.classify(
-        &ToolCall::shell(&command, cwd.to_string_lossy()),
-        &policy,
-        false,
-    )?;
+    let call = ToolCall::shell(&command, cwd.to_string_lossy());
+    let findings = gate.classifier().classify(&call, &policy)?;
     let text = |finding: &Finding| {
         finding
             .span

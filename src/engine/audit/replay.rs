@@ -6,17 +6,19 @@ use std::fs::File;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::reclassify;
+use super::Filter;
+use super::reclassify::{Classes, Reclassifier};
 use crate::engine::class::Class;
-use crate::engine::digest::Digest;
 use crate::engine::gate::Gate;
 use crate::engine::history::{Decider, Decision, Row};
 use crate::engine::policy::{Level, Policy};
 use crate::engine::store;
 use crate::engine::verdict::Code;
 
-/// How many classes, or calls that were classified again, are remembered at a time.
+/// How many classes are remembered.
 const REMEMBERED: usize = 1 << 15;
+/// How many calls are classified again at a time.
+const BATCH: usize = 1024;
 
 /// The strictest is the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,11 +67,8 @@ pub struct Replay<'a> {
     gate: &'a Gate,
     log: File,
     draft: &'a Policy,
-    /// The policy in force, if the draft would classify calls in another way.
-    classified_by: Option<&'a Policy>,
     most_examples: usize,
     treatments: FxHashMap<String, Treatment>,
-    reclassified: FxHashMap<Option<Digest>, Option<Vec<String>>>,
     changes: BTreeMap<(Treatment, Treatment, String), Change>,
     pub calls: u64,
     /// Calls of which too little was kept to classify them again. Their recorded classes were used.
@@ -77,29 +76,50 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(
+    /// Tries `draft` on the calls that `filter` admits. `current` is the policy in force.
+    pub fn run(
         gate: &'a Gate,
-        current: Option<&'a Policy>,
-        draft: &'a Policy,
+        (current, draft): (Option<&'a Policy>, &'a Policy),
+        filter: &Filter,
         most_examples: usize,
     ) -> Result<Self, store::Error> {
-        Ok(Self {
+        let mut replay = Self {
             gate,
             log: gate.store.open_log()?,
             draft,
-            classified_by: current.filter(|current| current.classifier != draft.classifier),
             most_examples,
             treatments: FxHashMap::default(),
-            reclassified: FxHashMap::default(),
             changes: BTreeMap::new(),
             calls: 0,
             unclassifiable: 0,
-        })
+        };
+        let mut reclassifier = current.and_then(|current| Reclassifier::new(gate, current, draft));
+        let mut batch = Vec::new();
+        gate.each_call(|row| match &mut reclassifier {
+            _ if !filter.admits(row) => {}
+            None => replay.add(row, None),
+            Some(reclassifier) => {
+                batch.push(row.clone());
+                if batch.len() == BATCH {
+                    replay.add_anew(&std::mem::take(&mut batch), reclassifier);
+                }
+            }
+        })?;
+        if let Some(reclassifier) = &mut reclassifier {
+            replay.add_anew(&batch, reclassifier);
+        }
+        Ok(replay)
     }
 
-    pub fn add(&mut self, row: &Row) {
+    fn add_anew(&mut self, rows: &[Row], reclassifier: &mut Reclassifier) {
+        for (row, classes) in rows.iter().zip(reclassifier.all(rows)) {
+            self.unclassifiable += u64::from(classes.is_none());
+            self.add(row, classes);
+        }
+    }
+
+    fn add(&mut self, row: &Row, anew: Classes) {
         self.calls += 1;
-        let anew = self.classes_anew(row);
         let classes = || {
             let recorded = row.classes().filter(|_| anew.is_none());
             anew.iter().flatten().map(String::as_str).chain(recorded)
@@ -153,20 +173,6 @@ impl<'a> Replay<'a> {
             std::cmp::Reverse((change.loosens(), change.denied > 0, change.calls))
         });
         changes
-    }
-
-    fn classes_anew(&mut self, row: &Row) -> Option<Vec<String>> {
-        let current = self.classified_by?;
-        if self.reclassified.len() == REMEMBERED || row.payload_hash.is_none() {
-            self.reclassified.clear();
-        }
-        let classify = || reclassify::classes(self.gate, row, current, self.draft);
-        let classes = self
-            .reclassified
-            .entry(row.payload_hash)
-            .or_insert_with(classify);
-        self.unclassifiable += u64::from(classes.is_none());
-        classes.clone()
     }
 
     fn treatment(&mut self, name: &str) -> Treatment {

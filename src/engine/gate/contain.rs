@@ -158,13 +158,13 @@ impl Gate {
         if !judged.runs.is_empty() {
             return None;
         }
-        let (layout, remote) = (caller.remote_layout.as_ref(), caller.remote_host.is_some());
+        let (classifier, remote) = (self.classifier_for(caller), caller.remote_host.is_some());
         let binary = self.host.binary.to_str().filter(|_| !remote);
         let binary = shlex::try_quote(binary.unwrap_or("approval")).ok()?;
         let wrapper = format!("{binary} sandbox -- ");
         let is_faithful = |wrapped: &String| {
             let call = with_command(call, wrapped.clone());
-            let findings = self.classify_in(layout, &call, judged.policy, remote);
+            let findings = classifier.classify(&call, judged.policy);
             findings.is_ok_and(|findings| judged.is_contained_by(&findings))
         };
         [wrap_segments, wrap_whole]

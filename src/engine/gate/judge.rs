@@ -1,17 +1,15 @@
 //! All that can be known of a call without the log, worked out before the lock is taken.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
-use super::{Attempt, Gate, Layout, binding, handover};
-use crate::engine::call::{Action, Dialect, ToolCall};
+use super::classifier::TIME_TO_CLASSIFY;
+use super::{Attempt, Gate, binding, handover};
+use crate::engine::call::{Action, Dialect};
 use crate::engine::class::Class;
 use crate::engine::classify::{self, Finding, Run};
 use crate::engine::log::Payload;
 use crate::engine::policy::{self, Policy, Ruling};
 use crate::engine::verdict::{Code, Denial};
-
-const TIME_TO_CLASSIFY: Duration = Duration::from_secs(2);
 
 pub(super) struct Judged<'a> {
     pub policy: &'a Policy,
@@ -58,66 +56,13 @@ impl Judged<'_> {
 }
 
 impl Gate {
-    /// Everything that `call` would do. The paths of a `remote` call are not on this disk.
-    pub fn classify(
-        &self,
-        call: &ToolCall,
-        policy: &Policy,
-        remote: bool,
-    ) -> Result<Vec<Finding>, Denial> {
-        self.classify_in(None, call, policy, remote)
-    }
-
-    /// Without a `layout`, the project and the home folder are where they are on this machine.
-    pub(super) fn classify_in(
-        &self,
-        layout: Option<&Layout>,
-        call: &ToolCall,
-        policy: &Policy,
-        remote: bool,
-    ) -> Result<Vec<Finding>, Denial> {
-        let (location, deadline) = (&self.store.location, self.moment().now + TIME_TO_CLASSIFY);
-        // A log that was put among other files guards itself, not them.
-        let log = Some(self.store.log_folder())
-            .filter(|folder| folder.ends_with("log"))
-            .unwrap_or(&location.log);
-        // The log and the policy may be links, or lie in a linked folder.
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
-        // This machine's `TMPDIR` says nothing of another's.
-        let usual_temp = remote.then(|| ["/tmp", "/var/tmp"].map(PathBuf::from));
-        let context = classify::Context {
-            root: layout.map_or(&location.root, |layout| &layout.root),
-            home: layout
-                .map_or(&self.host.home, |layout| &layout.home)
-                .as_deref(),
-            temp: usual_temp
-                .as_ref()
-                .map_or(&self.host.temp[..], |usual| usual),
-            core_files: &[
-                location.policy.clone(),
-                real(&location.policy),
-                self.host.binary.clone(),
-            ],
-            log_folders: &[
-                log.into(),
-                real(&location.log),
-                self.store.registry.folder().into(),
-            ],
-            settings: &policy.classifier,
-            remote,
-            out_of_time: &|| self.moment().now > deadline,
-        };
-        classify::classify(call, &context)
-    }
-
     pub(super) fn judge<'p>(
         &self,
         attempt: &Attempt,
         policy: &'p Policy,
     ) -> Result<Judged<'p>, Denial> {
         let Attempt { call, caller, .. } = attempt;
-        let (layout, remote) = (caller.remote_layout.as_ref(), caller.remote_host.is_some());
-        let mut findings = self.classify_in(layout, call, policy, remote)?;
+        let mut findings = self.classifier_for(caller).classify(call, policy)?;
         let deadline = self.moment().now + TIME_TO_CLASSIFY;
         let runs = match &call.action {
             Action::Shell {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::Gate;
 use crate::engine::call::ToolCall;
 use crate::engine::class::Class;
-use crate::engine::classify::{Finding, is_listed};
-use crate::engine::policy::{Level, Policy};
+use crate::engine::classify::is_listed;
+use crate::engine::policy::Level;
 use crate::engine::verdict::{Code, Denial};
 
 /// Words that a shell takes for its own where a program's name stands.
@@ -73,7 +73,12 @@ impl Gate {
     pub fn describe(&self, invocation: &Invocation) -> Result<Described, Denial> {
         let policy = self.store.policy();
         let policy = policy.map_err(|error| self.unloadable(&error))?;
-        let classes = |command: &str| self.classes_of(command, invocation.cwd, &policy);
+        let classifier = self.classifier();
+        let classes = |command: &str| {
+            let findings =
+                classifier.classify(&ToolCall::shell(command, invocation.cwd), &policy)?;
+            Ok::<Vec<_>, Denial>(findings.into_iter().map(|finding| finding.class).collect())
+        };
         let adds_to = |command: &str, known: &[Class]| {
             let mut found = classes(command)?.into_iter();
             Ok::<_, Denial>(found.any(|class| !class.is_read() && !known.contains(&class)))
@@ -109,11 +114,5 @@ impl Gate {
         }
         let call = ToolCall::shell(command, invocation.cwd);
         Ok(Described { call, classes: own })
-    }
-
-    fn classes_of(&self, command: &str, cwd: &str, policy: &Policy) -> Result<Vec<Class>, Denial> {
-        let findings = self.classify(&ToolCall::shell(command, cwd), policy, false)?;
-        let class = |finding: Finding| finding.class;
-        Ok(findings.into_iter().map(class).collect())
     }
 }
