@@ -191,7 +191,17 @@ fn revoking_takes_back_what_it_granted_along_the_way() {
 
 #[test]
 fn a_rule_covers_nothing_much_worse_than_what_was_seen() {
-    let cases: [(&str, &str, &[&str]); 10] = [
+    let cases: [(&str, &str, &[&str]); 12] = [
+        (
+            "git push origin develop",
+            "git push origin develop; pwd",
+            &["git push origin main"],
+        ),
+        (
+            "./scripts/deploy.sh staging",
+            "./scripts/deploy.sh staging; pwd",
+            &["./scripts/deploy.sh prod"],
+        ),
         (
             "rm -rf /srv/old/a",
             "rm -rf /srv/old/b /srv/old/c",

@@ -15,7 +15,7 @@ use crate::engine::mask;
 use crate::engine::state::Form;
 
 /// The families of classes in which a rule's arguments decide the harm.
-const BY_ARGUMENTS: [&str; 14] = [
+const BY_ARGUMENTS: [&str; 17] = [
     "data",
     "exec.unclassified",
     "files.delete.out_of_scope",
@@ -26,10 +26,13 @@ const BY_ARGUMENTS: [&str; 14] = [
     "network",
     "process",
     "read.file",
+    "release",
     "system",
     "vcs.discard",
     "vcs.history",
+    "vcs.push.main",
     "vcs.ref",
+    "vcs.remote",
 ];
 /// A program and the words that say what it does, as in `kubectl delete pod`.
 const LEADING_WORDS: usize = 3;
