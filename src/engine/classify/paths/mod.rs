@@ -54,6 +54,10 @@ impl Judge<'_> {
         {
             return;
         }
+        // strace and others take such a name for a command to pipe to.
+        if path.starts_with(['|', '!']) && path.contains(' ') {
+            self.unreadable("names a command where a file should be", path, cwd);
+        }
         if spelled.starts_with("/dev/tcp/") || spelled.starts_with("/dev/udp/") {
             return self.find(Class::NETWORK_CALL, "opens a network connection");
         }

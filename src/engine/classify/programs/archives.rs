@@ -88,6 +88,15 @@ impl Judge<'_> {
         } else {
             self.access(cwd, archive, Access::Read);
             if args.has("-x") && !args.has("-O") {
+                if args
+                    .values("--transform")
+                    .any(|rule| rule.contains("..") || !value::is_exact(rule))
+                {
+                    self.find(
+                        Class::WRITE_GUARDED,
+                        "unpacks to names that may lead anywhere",
+                    );
+                }
                 folders.iter().for_each(|folder| self.unpack(cwd, folder));
             }
         }

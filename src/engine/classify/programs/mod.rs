@@ -328,7 +328,8 @@ impl Judge<'_> {
     fn handle(&mut self, handler: &str, run: &mut Run<'_>) -> Stream {
         match handler {
             "echo" | "printf" | "pwd" | "basename" | "dirname" | "realpath" | "which"
-            | "mktemp" | "cat" | "ls" | "quiet" | "cut" | "seq" | "wc" | "date" | "go-env" => {
+            | "mktemp" | "cat" | "head" | "ls" | "quiet" | "cut" | "seq" | "wc" | "date"
+            | "go-env" => {
                 return self.printer(handler, run);
             }
             "env" => return self.env(run),

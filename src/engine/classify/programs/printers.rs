@@ -45,6 +45,10 @@ impl Judge<'_> {
                 Stream::File(value::join(cwd, path))
             }
             ("ls", _) => self.ls(run),
+            ("head", []) if !args.has("-c") && *run.input != Stream::Unknown => {
+                Stream::Lines(run.input.lines())
+            }
+            ("head", []) if run.input.starts_with_token("\n") => Stream::line(TOKEN),
             ("cut", []) => first_fields(run),
             ("seq", _) if args.flags.is_empty() => Stream::Lines(vec![TOKEN.into()]),
             ("wc", []) => Stream::line(TOKEN),

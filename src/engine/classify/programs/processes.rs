@@ -19,11 +19,9 @@ impl Judge<'_> {
     }
 
     pub(super) fn ps(&mut self, run: &Run<'_>) {
-        if run
-            .args
-            .operands
-            .iter()
-            .any(|letters| letters.contains('e'))
+        let args = run.args;
+        if args.operands.iter().any(|letters| letters.contains('e'))
+            || args.values("-o").any(|fields| fields.contains("env"))
         {
             self.find(
                 Class::CREDENTIAL,

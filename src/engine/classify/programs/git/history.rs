@@ -14,7 +14,9 @@ impl Judge<'_> {
                 (!head.fresh).then(|| vec![format!("{}^!", head.base)])
             });
         }
-        self.move_head(run, |head| head.fresh = true);
+        if !run.args.has("--dry-run") {
+            self.move_head(run, |head| head.fresh = true);
+        }
     }
 
     pub(super) fn git_rebase(&mut self, run: &mut Run<'_>) {

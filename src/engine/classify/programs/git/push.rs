@@ -140,7 +140,7 @@ impl Judge<'_> {
         // A fixed start such as `backup/` keeps a dated name away from the trunk.
         let is_dated =
             !branch.starts_with(value::TOKEN) && value::is_exact(&branch.replace(value::TOKEN, ""));
-        let is_known = !branch.is_empty() && !branch.contains('*') && is_dated;
+        let is_known = !branch.is_empty() && !branch.contains(['*', '@']) && is_dated;
         let shown = value::shown(branch);
         let (class, why) = match () {
             () if deletes => (

@@ -42,6 +42,9 @@ impl Judge<'_> {
                 );
             }
         }
+        for range in args.values("-L").filter_map(|range| range.rsplit_once(':')) {
+            self.access(cwd, range.1, Access::Read);
+        }
         if args.has("--no-index") && args.rule.ends_with("grep") {
             self.access(cwd, ".env", Access::Read);
         }
