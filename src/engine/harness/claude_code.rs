@@ -7,21 +7,17 @@ use serde_json::{Value, json};
 use super::envelope::Envelope;
 use super::input::Input;
 use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
+use super::install::setup::{Sessions, Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested};
-use super::{Adapter, Version, admit_all, outcome};
+use super::{Adapter, Version, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::json::with;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Claude Code",
     logged: true,
     version: Version::InVariable("AI_AGENT", version),
-    action,
-    directory: None,
-    admit: admit_all,
     outcome,
     answers: Answers {
         allow: |event, reason| allow(event, reason, &event.input()).map(nested),
@@ -32,33 +28,25 @@ pub(super) const ADAPTER: Adapter = Adapter {
         can_interrupt: true,
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(55),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "claude",
-        shell_tool: "Bash",
-        project_file: Some(".claude/settings.local.json"),
-        user_file: Some(UserFile {
-            variable: Some("CLAUDE_CONFIG_DIR"),
-            folder: ".claude",
-            name: "settings.json",
-        }),
-        shared_files: &[".claude/settings.json"],
-        syntax: Syntax::Json {
-            comments: false,
-            byte_order_mark: true,
-        },
-        layout: Layout::Grouped,
-        pre: "PreToolUse",
-        post: &["PostToolUse", "PostToolUseFailure"],
-        timeout: Timeout::seconds(Some(Duration::from_secs(600))),
-        fail_closed: Some(("onFailure", || "block".into())),
-        noisy_shell: false,
-        activation: None,
-        sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
+    ..Adapter::of("Claude Code", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    project_file: Some(".claude/settings.local.json"),
+    user_file: Some(UserFile {
+        variable: Some("CLAUDE_CONFIG_DIR"),
+        folder: ".claude",
+        name: "settings.json",
+    }),
+    shared_files: &[".claude/settings.json"],
+    syntax: Syntax::Json {
+        comments: false,
+        byte_order_mark: true,
     },
+    timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+    fail_closed: Some(("onFailure", || "block".into())),
+    sessions: Sessions::Variable("CLAUDE_PROJECT_DIR"),
+    ..Setup::of("claude", "Bash")
 };
 
 /// Reads `claude-code_2-1-358_harness`.

@@ -6,21 +6,16 @@ use serde_json::json;
 
 use super::envelope::Envelope;
 use super::input::Input;
-use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
+use super::install::setup::{Setup, Timeout, UserFile};
 use super::reply::{Answers, decision, nested};
-use super::{Adapter, Version};
+use super::{Adapter, Waits};
 use crate::engine::call::{Action, Dialect, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::json::with;
 use crate::engine::verdict::{Code, Denial};
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Codex",
     logged: true,
-    version: Version::Unstated,
-    action,
-    directory: None,
     admit,
     // A command that fails and one that succeeds give the same event.
     outcome: |_| None,
@@ -33,32 +28,25 @@ pub(super) const ADAPTER: Adapter = Adapter {
         }),
         ..Answers::NESTED
     },
-    default_wait: Duration::from_mins(9),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "codex",
-        shell_tool: "Bash",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("CODEX_HOME"),
-            folder: ".codex",
-            name: "hooks.json",
-        }),
-        shared_files: &[".codex/hooks.json"],
-        syntax: Syntax::STRICT,
-        layout: Layout::Grouped,
-        pre: "PreToolUse",
-        post: &["PostToolUse"],
-        timeout: Timeout::seconds(Some(Duration::from_secs(600))),
-        fail_closed: Some(("onFailure", || "block".into())),
-        noisy_shell: true,
-        activation: Some(
-            "Start Codex and trust the new hooks under /hooks. Until then it skips them silently",
-        ),
-        sessions: Sessions::Directory,
-    },
+    waits: Waits::of(Duration::from_mins(9)),
+    ..Adapter::of("Codex", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("CODEX_HOME"),
+        folder: ".codex",
+        name: "hooks.json",
+    }),
+    shared_files: &[".codex/hooks.json"],
+    post: &["PostToolUse"],
+    timeout: Timeout::seconds(Some(Duration::from_secs(600))),
+    fail_closed: Some(("onFailure", || "block".into())),
+    noisy_shell: true,
+    activation: Some(
+        "Start Codex and trust the new hooks under /hooks. Until then it skips them silently",
+    ),
+    ..Setup::of("codex", "Bash")
 };
 
 /// The first version seen to put a call's own directory in `cwd`.

@@ -6,21 +6,14 @@ use serde_json::json;
 
 use super::envelope::Envelope;
 use super::input::Input;
-use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
+use super::install::setup::{Layout, Setup, Timeout, Unit, UserFile};
 use super::reply::{Answers, decision};
-use super::{Adapter, Version, admit_all, outcome};
+use super::{Adapter, Waits, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Copilot CLI",
-    logged: false,
-    version: Version::Unstated,
-    action,
-    directory: None,
-    admit: admit_all,
     outcome,
     answers: Answers {
         // An explicit allow would override the user's own `--deny-tool`.
@@ -29,41 +22,33 @@ pub(super) const ADAPTER: Adapter = Adapter {
         rewrite: Some(|_, _, input| Some(json!({ "modifiedArgs": input }))),
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(25),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "copilot",
-        shell_tool: "bash",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("COPILOT_HOME"),
-            folder: ".copilot",
-            name: "hooks/approval.json",
-        }),
-        shared_files: &[
-            ".github/hooks/approval.json",
-            ".github/hooks/hooks.json",
-            ".github/copilot/settings.json",
-            ".github/copilot/settings.local.json",
-        ],
-        syntax: Syntax::STRICT,
-        layout: Layout::Versioned {
-            command_key: "bash",
-        },
-        pre: "preToolUse",
-        post: &["postToolUse", "postToolUseFailure"],
-        timeout: Timeout {
-            key: "timeoutSec",
-            unit: Unit::Seconds,
-            default: Some(Duration::from_secs(30)),
-        },
-        fail_closed: None,
-        noisy_shell: false,
-        activation: None,
-        sessions: Sessions::Directory,
+    waits: Waits::of(Duration::from_secs(25)),
+    ..Adapter::of("Copilot CLI", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("COPILOT_HOME"),
+        folder: ".copilot",
+        name: "hooks/approval.json",
+    }),
+    shared_files: &[
+        ".github/hooks/approval.json",
+        ".github/hooks/hooks.json",
+        ".github/copilot/settings.json",
+        ".github/copilot/settings.local.json",
+    ],
+    layout: Layout::Versioned {
+        command_key: "bash",
     },
+    pre: "preToolUse",
+    post: &["postToolUse", "postToolUseFailure"],
+    timeout: Timeout {
+        key: "timeoutSec",
+        unit: Unit::Seconds,
+        default: Some(Duration::from_secs(30)),
+    },
+    ..Setup::of("copilot", "bash")
 };
 
 #[rustfmt::skip]

@@ -1,26 +1,20 @@
 //! Cursor.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::envelope::{Directory, Envelope, decoded};
 use super::input::Input;
-use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
+use super::install::setup::{Layout, Sessions, Setup, UserFile};
 use super::reply::Answers;
-use super::{Adapter, Version, admit_all, outcome};
+use super::{Adapter, Version, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Cursor",
     logged: true,
     version: Version::InEvent("/cursor_version"),
-    action,
     directory: Some(Directory::At("working_directory")),
-    admit: admit_all,
     outcome,
     answers: Answers {
         allow: |_, _| allow(),
@@ -29,32 +23,24 @@ pub(super) const ADAPTER: Adapter = Adapter {
         deny: |reason| json!({ "permission": "deny", "user_message": reason, "agent_message": reason }),
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(55),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "cursor-agent",
-        shell_tool: "Shell",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: None,
-            folder: ".cursor",
-            name: "hooks.json",
-        }),
-        shared_files: &[".cursor/hooks.json"],
-        syntax: Syntax::STRICT,
-        layout: Layout::Versioned {
-            command_key: "command",
-        },
-        pre: "preToolUse",
-        post: &["postToolUse", "postToolUseFailure"],
-        timeout: Timeout::seconds(None),
-        fail_closed: Some(("failClosed", || true.into())),
-        noisy_shell: false,
-        activation: None,
-        sessions: Sessions::Variable("CURSOR_PROJECT_DIR"),
+    ..Adapter::of("Cursor", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: None,
+        folder: ".cursor",
+        name: "hooks.json",
+    }),
+    shared_files: &[".cursor/hooks.json"],
+    layout: Layout::Versioned {
+        command_key: "command",
     },
+    pre: "preToolUse",
+    post: &["postToolUse", "postToolUseFailure"],
+    fail_closed: Some(("failClosed", || true.into())),
+    sessions: Sessions::Variable("CURSOR_PROJECT_DIR"),
+    ..Setup::of("cursor-agent", "Shell")
 };
 
 fn allow() -> Option<Value> {

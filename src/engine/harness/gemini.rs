@@ -4,24 +4,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::Adapter;
 use super::envelope::{Directory, Envelope};
 use super::input::Input;
 use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
+use super::install::setup::{Setup, Timeout, Unit, UserFile};
 use super::reply::Answers;
-use super::{Adapter, Version, admit_all, outcome};
 use crate::engine::call::{Action, Dialect, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Gemini CLI",
-    logged: false,
-    version: Version::Unstated,
-    action,
     directory: Some(Directory::At("dir_path")),
-    admit: admit_all,
-    outcome: |event| outcome::reported(event, outcome::code_in_report(event)),
     answers: Answers {
         allow: |_, _| Some(json!({ "decision": "allow" })),
         deny: |reason| json!({ "decision": "deny", "reason": reason }),
@@ -29,37 +23,29 @@ pub(super) const ADAPTER: Adapter = Adapter {
         rewrite: Some(rewrite),
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(55),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "gemini",
-        shell_tool: "run_shell_command",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("GEMINI_CLI_HOME"),
-            folder: "",
-            name: ".gemini/settings.json",
-        }),
-        shared_files: &[".gemini/settings.json"],
-        syntax: Syntax::Json {
-            comments: true,
-            byte_order_mark: false,
-        },
-        layout: Layout::Grouped,
-        pre: "BeforeTool",
-        post: &["AfterTool"],
-        timeout: Timeout {
-            key: "timeout",
-            unit: Unit::Milliseconds,
-            default: Some(Duration::from_secs(60)),
-        },
-        fail_closed: None,
-        noisy_shell: true,
-        activation: None,
-        sessions: Sessions::Directory,
+    ..Adapter::of("Gemini CLI", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("GEMINI_CLI_HOME"),
+        folder: "",
+        name: ".gemini/settings.json",
+    }),
+    shared_files: &[".gemini/settings.json"],
+    syntax: Syntax::Json {
+        comments: true,
+        byte_order_mark: false,
     },
+    pre: "BeforeTool",
+    post: &["AfterTool"],
+    timeout: Timeout {
+        key: "timeout",
+        unit: Unit::Milliseconds,
+        default: Some(Duration::from_secs(60)),
+    },
+    noisy_shell: true,
+    ..Setup::of("gemini", "run_shell_command")
 };
 
 #[rustfmt::skip]

@@ -6,21 +6,15 @@ use serde_json::json;
 
 use super::envelope::Envelope;
 use super::input::Input;
-use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
+use super::install::setup::{Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
-use super::{Adapter, Version, admit_all, claude_code, outcome};
+use super::{Adapter, Waits, claude_code, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Grok Build",
     logged: true,
-    version: Version::Unstated,
-    action,
-    directory: None,
-    admit: admit_all,
     outcome,
     answers: Answers {
         allow: |_, _| Some(json!({ "decision": "allow" })),
@@ -29,30 +23,20 @@ pub(super) const ADAPTER: Adapter = Adapter {
         deny_by_exit_code: true,
         ..Answers::NESTED
     },
-    default_wait: Duration::from_secs(3),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "grok",
-        shell_tool: "run_terminal_command",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("GROK_HOME"),
-            folder: ".grok",
-            name: "hooks/approval.json",
-        }),
-        shared_files: &[".grok/hooks/approval.json"],
-        syntax: Syntax::STRICT,
-        layout: Layout::Grouped,
-        pre: "PreToolUse",
-        post: &["PostToolUse", "PostToolUseFailure"],
-        timeout: Timeout::seconds(Some(Duration::from_secs(5))),
-        fail_closed: None,
-        noisy_shell: false,
-        activation: None,
-        sessions: Sessions::Variable("GROK_WORKSPACE_ROOT"),
-    },
+    waits: Waits::of(Duration::from_secs(3)),
+    ..Adapter::of("Grok Build", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("GROK_HOME"),
+        folder: ".grok",
+        name: "hooks/approval.json",
+    }),
+    shared_files: &[".grok/hooks/approval.json"],
+    timeout: Timeout::seconds(Some(Duration::from_secs(5))),
+    sessions: Sessions::Variable("GROK_WORKSPACE_ROOT"),
+    ..Setup::of("grok", "run_terminal_command")
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

@@ -9,16 +9,13 @@ use super::input::Input;
 use super::install::Syntax;
 use super::install::setup::{Layout, Sessions, Setup, Timeout, UserFile};
 use super::reply::Answers;
-use super::{Adapter, Version, outcome};
+use super::{Adapter, Waits, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
 use crate::engine::class::Class;
 use crate::engine::verdict::{Code, Denial};
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Hermes",
     logged: true,
-    version: Version::Unstated,
-    action,
     directory: Some(Directory::At("workdir")),
     admit,
     outcome,
@@ -29,32 +26,31 @@ pub(super) const ADAPTER: Adapter = Adapter {
         deny_by_exit_code: true,
         ..Answers::NESTED
     },
-    default_wait: Duration::from_mins(4),
-    max_wait: None,
-    assumed_cap: Some(Duration::from_secs(30)),
-    max_cap: Some(Duration::from_mins(5)),
-    setup: Setup {
-        program: "hermes",
-        shell_tool: "terminal",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("HERMES_HOME"),
-            folder: ".hermes",
-            name: "config.yaml",
-        }),
-        shared_files: &[],
-        syntax: Syntax::Yaml,
-        layout: Layout::Hermes,
-        pre: "pre_tool_call",
-        post: &["post_tool_call"],
-        timeout: Timeout::seconds(Some(Duration::from_secs(60))),
-        fail_closed: Some(("fail_closed", || true.into())),
-        noisy_shell: false,
-        activation: Some(
-            "Restart Hermes. This store gates every session of that profile, wherever it starts",
-        ),
-        sessions: Sessions::Everywhere,
+    waits: Waits {
+        assumed_cap: Some(Duration::from_secs(30)),
+        max_cap: Some(Duration::from_mins(5)),
+        ..Waits::of(Duration::from_mins(4))
     },
+    ..Adapter::of("Hermes", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("HERMES_HOME"),
+        folder: ".hermes",
+        name: "config.yaml",
+    }),
+    syntax: Syntax::Yaml,
+    layout: Layout::Hermes,
+    pre: "pre_tool_call",
+    post: &["post_tool_call"],
+    timeout: Timeout::seconds(Some(Duration::from_secs(60))),
+    fail_closed: Some(("fail_closed", || true.into())),
+    activation: Some(
+        "Restart Hermes. This store gates every session of that profile, wherever it starts",
+    ),
+    sessions: Sessions::Everywhere,
+    ..Setup::of("hermes", "terminal")
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

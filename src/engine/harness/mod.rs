@@ -1,5 +1,6 @@
 //! Each harness's dialect: its events in, its verdicts out.
 
+mod adapter;
 pub mod bridge;
 mod claude_code;
 mod codex;
@@ -24,13 +25,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::call::{Action, Outcome, ToolCall};
-use super::gate::{Cap, Patience};
+use super::gate::Patience;
 use super::verdict::{Code, Denial};
+use adapter::{Adapter, Version, Waits};
 pub use codex::reports_directory as codex_reports_directory;
 pub use envelope::is_post_event;
-use envelope::{Directory, Envelope, Phase};
+use envelope::{Envelope, Phase};
 use input::Input;
-use reply::Answers;
 pub use reply::Reply;
 
 /// Environment variables that harnesses set in an agent's shell, and a person's shell lacks.
@@ -50,37 +51,6 @@ pub const AGENT_MARKERS: &[&str] = &[
     "QWEN_CODE",
     "QWEN_CODE_SESSION_ID",
 ];
-
-/// All that is particular to one harness.
-struct Adapter {
-    title: &'static str,
-    /// Whether the log format's `harness` field accepts the name.
-    logged: bool,
-    version: Version,
-    /// What a tool does with this input.
-    action: fn(&Input) -> Result<Action, Denial>,
-    directory: Option<Directory>,
-    /// Refuses a call whatever the policy says. Also takes the version recorded at install.
-    admit: fn(&Envelope, &ToolCall, Option<&str>) -> Result<(), Denial>,
-    /// How a call ended, or `None` when the post-tool event does not say.
-    outcome: fn(&Envelope) -> Option<Outcome>,
-    answers: Answers,
-    /// A wait that ends before the harness's default timeout does.
-    default_wait: Duration,
-    max_wait: Option<Duration>,
-    assumed_cap: Option<Duration>,
-    max_cap: Option<Duration>,
-    setup: install::setup::Setup,
-}
-
-/// Where a harness tells its hook which version it is.
-enum Version {
-    Unstated,
-    /// At this JSON pointer.
-    InEvent(&'static str),
-    /// In this environment variable, for this function to read.
-    InVariable(&'static str, fn(&str) -> Option<String>),
-}
 
 macro_rules! harnesses {
     ($($variant:ident $module:ident $name:literal,)*) => {
@@ -181,7 +151,7 @@ impl Harness {
     }
 
     /// Who sent an event to this harness's hook. Some harnesses load the hooks of others.
-    pub fn sender(self, event: &Value) -> Self {
+    fn sender(self, event: &Value) -> Self {
         Envelope(event).sender(self)
     }
 
@@ -209,43 +179,19 @@ impl Harness {
         self.adapter().answers.rewrite.is_some()
     }
 
-    /// The harness's timeout when `--harness-cap` states none.
-    pub fn assumed_cap(self) -> Option<Duration> {
-        self.adapter().assumed_cap
-    }
-
     /// The longest timeout that the harness honours.
-    pub fn max_cap(self) -> Option<Duration> {
-        self.adapter().max_cap
-    }
-
-    /// How long to wait for a person when `--timeout` is not given.
-    pub fn default_wait(self) -> Duration {
-        self.adapter().default_wait
+    fn max_cap(self) -> Option<Duration> {
+        self.adapter().waits.max_cap
     }
 
     /// The longest safe wait, where the harness's timeout is fixed and too short to serve as a cap.
     pub fn max_wait(self) -> Option<Duration> {
-        self.adapter().max_wait
+        self.adapter().waits.longest
     }
 
     /// How long a hook with this `--timeout` and `--harness-cap` waits, within the harness's limits.
     pub fn patience(self, timeout: Option<Duration>, cap: Option<Duration>) -> Patience {
-        let within = |limit: Option<Duration>, duration: Duration| {
-            limit.map_or(duration, |limit| limit.min(duration))
-        };
-        let stated = cap.map(|cap| Cap {
-            duration: within(self.max_cap(), cap),
-            stated: true,
-        });
-        Patience {
-            timeout: within(self.max_wait(), timeout.unwrap_or(self.default_wait())),
-            grace: Patience::DEFAULT_GRACE,
-            cap: stated.or(self.assumed_cap().map(|duration| Cap {
-                duration,
-                stated: false,
-            })),
-        }
+        self.adapter().waits.patience(timeout, cap)
     }
 
     /// The name for a record's `harness` field, if the log format accepts it.
@@ -276,8 +222,4 @@ impl fmt::Display for Harness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
     }
-}
-
-fn admit_all(_: &Envelope, _: &ToolCall, _: Option<&str>) -> Result<(), Denial> {
-    Ok(())
 }

@@ -1,47 +1,27 @@
 //! Muse Code. One output key that it does not know voids a verdict, and the tool runs.
 
-use std::time::Duration;
-
 use super::envelope::{Directory, Envelope, decoded};
 use super::input::Input;
-use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout};
-use super::reply::Answers;
-use super::{Adapter, Version, outcome};
+use super::install::setup::Setup;
+use super::{Adapter, outcome};
 use crate::engine::call::{Action, Dialect, Outcome, Reach, ToolCall};
 use crate::engine::verdict::{Code, Denial};
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Muse Code",
     logged: true,
-    version: Version::Unstated,
-    action,
     directory: Some(Directory::IfAbsolute("workdir")),
     admit,
     outcome,
-    answers: Answers::NESTED,
-    default_wait: Duration::from_secs(55),
-    max_wait: None,
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "muse",
-        shell_tool: "bash",
-        project_file: Some(".muse/hooks.json"),
-        user_file: None,
-        shared_files: &[],
-        syntax: Syntax::STRICT,
-        layout: Layout::Grouped,
-        pre: "PreToolUse",
-        post: &["PostToolUse"],
-        timeout: Timeout::seconds(None),
-        fail_closed: None,
-        noisy_shell: false,
-        activation: Some(
-            "Start Muse at the top of a checkout, and install again after adding a worktree",
-        ),
-        sessions: Sessions::Directory,
-    },
+    ..Adapter::of("Muse Code", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    project_file: Some(".muse/hooks.json"),
+    post: &["PostToolUse"],
+    activation: Some(
+        "Start Muse at the top of a checkout, and install again after adding a worktree",
+    ),
+    ..Setup::of("muse", "bash")
 };
 
 fn action(input: &Input) -> Result<Action, Denial> {

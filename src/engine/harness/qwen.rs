@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::envelope::Directory;
 use super::input::Input;
 use super::install::Syntax;
-use super::install::setup::{Layout, Sessions, Setup, Timeout, Unit, UserFile};
+use super::install::setup::{Setup, Timeout, Unit, UserFile};
 use super::reply::Answers;
-use super::{Adapter, Version, admit_all, claude_code, outcome};
+use super::{Adapter, Waits, claude_code};
 use crate::engine::call::{Action, Dialect, Reach};
 use crate::engine::class::Class;
 use crate::engine::verdict::Denial;
@@ -16,50 +16,37 @@ use crate::engine::verdict::Denial;
 const WAIT: Duration = Duration::from_secs(50);
 
 pub(super) const ADAPTER: Adapter = Adapter {
-    title: "Qwen Code",
-    logged: false,
-    version: Version::Unstated,
-    action,
     directory: Some(Directory::At("directory")),
-    admit: admit_all,
-    outcome: |event| outcome::reported(event, outcome::code_in_report(event)),
     answers: Answers {
         can_interrupt: true,
         ..Answers::NESTED
     },
-    default_wait: WAIT,
-    max_wait: Some(WAIT),
-    assumed_cap: None,
-    max_cap: None,
-    setup: Setup {
-        program: "qwen",
-        shell_tool: "run_shell_command",
-        project_file: None,
-        user_file: Some(UserFile {
-            variable: Some("QWEN_HOME"),
-            folder: ".qwen",
-            name: "settings.json",
-        }),
-        shared_files: &[".qwen/settings.json"],
-        syntax: Syntax::Json {
-            comments: true,
-            byte_order_mark: true,
-        },
-        layout: Layout::Grouped,
-        pre: "PreToolUse",
-        post: &["PostToolUse", "PostToolUseFailure"],
-        timeout: Timeout {
-            key: "timeout",
-            unit: Unit::BySize,
-            default: Some(Duration::from_secs(60)),
-        },
-        fail_closed: None,
-        noisy_shell: true,
-        activation: Some(
-            "Qwen Code lets a call wait for 50 s. After that the agent has to retry it",
-        ),
-        sessions: Sessions::Directory,
+    waits: Waits {
+        longest: Some(WAIT),
+        ..Waits::of(WAIT)
     },
+    ..Adapter::of("Qwen Code", action, SETUP)
+};
+
+const SETUP: Setup = Setup {
+    user_file: Some(UserFile {
+        variable: Some("QWEN_HOME"),
+        folder: ".qwen",
+        name: "settings.json",
+    }),
+    shared_files: &[".qwen/settings.json"],
+    syntax: Syntax::Json {
+        comments: true,
+        byte_order_mark: true,
+    },
+    timeout: Timeout {
+        key: "timeout",
+        unit: Unit::BySize,
+        default: Some(Duration::from_secs(60)),
+    },
+    noisy_shell: true,
+    activation: Some("Qwen Code lets a call wait for 50 s. After that the agent has to retry it"),
+    ..Setup::of("qwen", "run_shell_command")
 };
 
 #[rustfmt::skip]

@@ -31,6 +31,28 @@ pub struct Setup {
     pub sessions: Sessions,
 }
 
+impl Setup {
+    /// Settings in Claude Code's form, in no file yet.
+    pub const fn of(program: &'static str, shell_tool: &'static str) -> Self {
+        Self {
+            program,
+            shell_tool,
+            project_file: None,
+            user_file: None,
+            shared_files: &[],
+            syntax: Syntax::STRICT,
+            layout: Layout::Grouped,
+            pre: "PreToolUse",
+            post: &["PostToolUse", "PostToolUseFailure"],
+            timeout: Timeout::seconds(None),
+            fail_closed: None,
+            noisy_shell: false,
+            activation: None,
+            sessions: Sessions::Directory,
+        }
+    }
+}
+
 pub type Switch = (&'static str, fn() -> Value);
 
 pub struct UserFile {
