@@ -11,35 +11,22 @@ use crate::engine::gate::{Gate, Person};
 use crate::engine::harness::AGENT_MARKERS;
 use crate::engine::store::{Location, Store, find_root};
 
+const HEADING: &str = "Common options";
+
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
 pub struct Common {
     /// The project [default: the nearest folder with a store, from here upwards]
-    #[arg(
-        long,
-        global = true,
-        value_name = "FOLDER",
-        help_heading = "Common options"
-    )]
+    #[arg(long, global = true, value_name = "FOLDER", help_heading = HEADING)]
     pub dir: Option<PathBuf>,
     /// The policy file [default: APPROVAL.md in the project]
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILE",
-        help_heading = "Common options"
-    )]
+    #[arg(long, global = true, value_name = "FILE", help_heading = HEADING)]
     pub policy: Option<PathBuf>,
     /// The log [default: .approval/log/events.jsonl in the project]
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILE",
-        help_heading = "Common options"
-    )]
+    #[arg(long, global = true, value_name = "FILE", help_heading = HEADING)]
     pub log: Option<PathBuf>,
     /// Print JSON
-    #[arg(long, global = true, help_heading = "Common options")]
+    #[arg(long, global = true, help_heading = HEADING)]
     pub json: bool,
 }
 
@@ -55,26 +42,16 @@ impl Common {
             None => find(&env::current_dir()?),
         };
         // The file itself may be a link, and the store is where its name is.
-        let file =
-            |path: &PathBuf| -> io::Result<_> {
-                let path = path::absolute(path)?;
-                Ok(resolved(path.parent().unwrap_or(&path))?
-                    .join(path.file_name().unwrap_or_default()))
-            };
+        let file = |given: &Option<PathBuf>, usual| -> io::Result<_> {
+            let Some(path) = given else { return Ok(usual) };
+            let path = path::absolute(path)?;
+            let folder = resolved(path.parent().unwrap_or(&path))?;
+            Ok(folder.join(path.file_name().unwrap_or_default()))
+        };
         let usual = Location::at(root);
         let location = Location {
-            policy: self
-                .policy
-                .as_ref()
-                .map(file)
-                .transpose()?
-                .unwrap_or(usual.policy),
-            log: self
-                .log
-                .as_ref()
-                .map(file)
-                .transpose()?
-                .unwrap_or(usual.log),
+            policy: file(&self.policy, usual.policy)?,
+            log: file(&self.log, usual.log)?,
             root: usual.root,
         };
         Ok(Gate {
@@ -84,9 +61,9 @@ impl Common {
     }
 }
 
-/// A folder that is not there keeps its name, for the error that follows.
-fn resolved(folder: &Path) -> io::Result<PathBuf> {
-    folder.canonicalize().or_else(|_| path::absolute(folder))
+/// A path that is not there keeps its name, for the error that follows.
+pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| path::absolute(path))
 }
 
 #[derive(clap::Args, Clone, Debug, Default)]

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 
+use super::common::resolved;
 use super::failure::Failure;
 use super::machine::variable;
 use crate::engine::controller::{Credential, Endpoint};
@@ -48,8 +49,7 @@ impl Args {
             Err(cause) => return Err(unusable(format!("`--controller` cannot be used: {cause}"))),
         };
         let token_file = self.controller_token_file.as_deref();
-        let landed =
-            token_file.and_then(|file| file.canonicalize().or_else(|_| path::absolute(file)).ok());
+        let landed = token_file.and_then(|file| resolved(file).ok());
         if landed.is_some_and(|file| file.starts_with(root)) {
             return Err(unusable("the token's file is in the project, where the agent can read and commit it. Move it out".into()));
         }

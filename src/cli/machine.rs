@@ -52,9 +52,13 @@ pub fn host() -> Result<Host, Failure> {
     })
 }
 
+pub fn homeless() -> Failure {
+    Failure::io("this user has no home folder: set HOME")
+}
+
 pub fn registry() -> Result<Registry, Failure> {
     let folders = directories::ProjectDirs::from("", "", "approval-gate");
-    let folders = folders.ok_or_else(|| Failure::io("this user has no home folder: set HOME"))?;
+    let folders = folders.ok_or_else(homeless)?;
     Ok(Registry::new(
         folders
             .state_dir()

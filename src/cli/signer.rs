@@ -1,6 +1,5 @@
 //! `approval signer`: whose keys an answer must be signed with.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -10,9 +9,7 @@ use super::failure::{Done, Failure, SUCCESS};
 use super::keys;
 use super::output::{print_json, print_table, say};
 use crate::engine::actor::id_of;
-use crate::engine::digest::Digest;
-use crate::engine::gate::{Gate, Person, Refusal};
-use crate::engine::policy;
+use crate::engine::gate::{Person, Refusal};
 use crate::engine::signing::Key;
 
 /// Enrol or list the SSH keys that sign grants
@@ -100,15 +97,7 @@ fn add(common: &Common, args: &AddArgs) -> Done {
         .map_or_else(|| only_key(&person), keys::public_key)?;
     let holder = args.holder.as_deref().unwrap_or(person.actor().as_str());
     let holder = parse_actor(&format!("human:{}", id_of(holder)))?;
-    let is_new = !gate
-        .view()?
-        .state
-        .signers
-        .keys_of(holder.as_str())
-        .contains(&key);
-    if is_new {
-        enrol(&gate, &person, holder.id(), &key)?;
-    }
+    let is_new = gate.enrol(&person, &holder, &key)?;
     let fingerprint = key.fingerprint();
     if common.json {
         print_json(
@@ -123,30 +112,4 @@ fn add(common: &Common, args: &AddArgs) -> Done {
         say!("{fingerprint} is enrolled for {holder} already.")?;
     }
     SUCCESS
-}
-
-/// Attests no edit but its own, and takes that back if it cannot be signed.
-fn enrol(gate: &Gate, person: &Person, id: &str, key: &Key) -> Result<(), Failure> {
-    let path = &gate.store.location.policy;
-    let (text, view) = (fs::read_to_string(path)?, gate.view()?);
-    if view
-        .attested()
-        .is_none_or(|policy| policy.digest != Digest::of(&text))
-    {
-        let message = format!(
-            "{} is not the attested policy. Read it, then run `approval policy attest`",
-            path.display()
-        );
-        return Err(Failure::refused("policy-not-attested", message));
-    }
-    let edited = policy::with_signer(&text, id, key).ok_or_else(|| {
-        let message = format!("add `{key}` for {id} under `signers` in {} yourself, then run `approval policy attest`", path.display());
-        Failure::refused("policy-not-editable", message)
-    })?;
-    fs::write(path, &edited)?;
-    if let Err(refusal) = gate.attest(person, Some(Digest::of(&edited))) {
-        fs::write(path, text)?;
-        return Err(refusal.into());
-    }
-    Ok(())
 }

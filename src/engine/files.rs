@@ -45,6 +45,26 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Replaces in one step a file that cannot be rebuilt, through any link to it and with its
+/// permissions kept. A new one is private.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = if path.is_symlink() {
+        path.canonicalize()?
+    } else {
+        path.into()
+    };
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    if let Ok(original) = path.metadata() {
+        draft.as_file().set_permissions(original.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
+}
+
 /// Puts a file, and its name in its folder, on disk.
 pub fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()?;

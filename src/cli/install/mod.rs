@@ -112,8 +112,7 @@ pub fn site(Gate { store, host }: &Gate) -> Result<Site<'_>, Failure> {
     Ok(Site {
         root: &store.location.root,
         binary: &host.binary,
-        home: (host.home.as_deref())
-            .ok_or_else(|| Failure::io("this user has no home folder: set HOME"))?,
+        home: (host.home.as_deref()).ok_or_else(machine::homeless)?,
         variable: &machine::path_variable,
     })
 }

@@ -2,8 +2,10 @@
 
 mod anomalies;
 mod checkpoint;
+mod committed;
 mod filter;
 mod inspection;
+mod page;
 mod reclassify;
 mod replay;
 mod report;
@@ -11,8 +13,10 @@ mod story;
 
 pub use anomalies::{Anomalies, Anomaly};
 pub use checkpoint::{CheckpointFault, Checkpoints};
+pub use committed::Likeness;
 pub use filter::Filter;
 pub use inspection::{Inspection, PayloadCheck, Signatures};
+pub use page::{Cursor, Page, Pager};
 pub use replay::{Change, Replay, Treatment};
 pub use report::{Counts, Habit, Report};
 pub use story::Story;

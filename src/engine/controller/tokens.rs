@@ -78,7 +78,7 @@ impl Tokens {
         lock.lock()?;
         let mut tokens = Self::load(path)?;
         let outcome = change(&mut tokens.0);
-        files::replace(path, &serde_json::to_vec_pretty(&tokens)?)?;
+        files::rewrite(path, &serde_json::to_vec_pretty(&tokens)?)?;
         files::sync(path)?;
         Ok(outcome)
     }

@@ -9,6 +9,7 @@ mod contain;
 mod decide;
 mod details;
 mod draw;
+mod enrol;
 mod form;
 mod handover;
 mod invocation;

@@ -166,3 +166,15 @@ fn a_repair_is_no_way_to_a_policy_without_signers() {
         .now()
         .denies("hook-gate-refused:log-corrupt");
 }
+
+#[test]
+fn enrolling_on_a_full_disk_leaves_the_policy_whole() {
+    let project = Project::new();
+    let (key, before) = (key(&project, 1), policy(&project));
+    let line = "ulimit -f 1 && exec \"$0\" signer add --key \"$1\"";
+    let mut limited = project.program("bash");
+    limited.args(["-c", line, crate::support::BINARY, &key]);
+    assert_eq!(limited.output().unwrap().status.code(), Some(4));
+    assert_eq!(policy(&project), before);
+    project.shell("ls").now().allows();
+}

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::cli::failure::Failure;
 use crate::cli::output::counted;
-use crate::engine::audit::{Checkpoints, Inspection, PayloadCheck};
+use crate::engine::audit::{Checkpoints, Inspection, Likeness, PayloadCheck};
 use crate::engine::gate::Gate;
 use crate::engine::log::Position;
 use crate::engine::policy::Policy;
@@ -30,22 +30,22 @@ impl Check {
         .with(facts)
     }
 
-    pub fn passed(name: &'static str, message: String) -> Self {
+    fn passed(name: &'static str, message: String) -> Self {
         Self::new(name, "pass", message)
     }
 
-    pub fn skipped(name: &'static str, why: impl Into<String>) -> Self {
+    fn skipped(name: &'static str, why: impl Into<String>) -> Self {
         Self::new(name, "skip", why.into())
     }
 
-    pub fn failed(name: &'static str, failure: &'static str, message: String) -> Self {
+    fn failed(name: &'static str, failure: &'static str, message: String) -> Self {
         Self {
             failure: Some(failure),
             ..Self::new(name, "fail", message)
         }
     }
 
-    pub fn with(mut self, facts: Value) -> Self {
+    fn with(mut self, facts: Value) -> Self {
         if let Value::Object(facts) = facts {
             self.facts.extend(facts);
         }
@@ -128,6 +128,25 @@ pub fn checkpoints(
         .with(json!({ "through": seen.through })),
     };
     Ok(check.with(json!({ "checked": seen.count })))
+}
+
+pub fn anchor(gate: &Gate, chosen: Option<&str>, length: u64) -> Result<Check, Failure> {
+    let failed = |message| Check::failed("anchor", "anchor-diverged", message);
+    let Some((revision, likeness)) = gate.compare_with_git(chosen, length)? else {
+        return Ok(match chosen {
+            None => Check::skipped("anchor", "no commit has the log"),
+            Some(revision) => failed(format!("`{revision}` has no copy of the log")),
+        });
+    };
+    let copy = format!("its copy in {revision}");
+    let diverged = |message| failed(message).with(json!({ "status": "diverged" }));
+    let check = match likeness {
+        Likeness::BeginsWith => Check::passed("anchor", format!("the log begins with {copy}")),
+        Likeness::Behind => Check::new("anchor", "behind", format!("the log is behind {copy}")),
+        Likeness::CutShort => diverged(format!("the log was cut short: {copy} is longer")),
+        Likeness::Differs => diverged(format!("the log differs from {copy}")),
+    };
+    Ok(check.with(json!({ "rev": revision })))
 }
 
 pub fn payloads(seen: &PayloadCheck) -> Result<Check, Failure> {

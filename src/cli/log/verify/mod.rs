@@ -1,7 +1,6 @@
 //! `approval log verify`. Its statuses, reasons and exit codes are approval.md's, with some more.
 
 mod checks;
-mod committed;
 
 use std::fs;
 
@@ -91,7 +90,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
         )?);
     }
     if args.anchor || args.anchor_rev.is_some() {
-        checks.push(committed::check(
+        checks.push(checks::anchor(
             &gate,
             args.anchor_rev.as_deref(),
             end.offset,

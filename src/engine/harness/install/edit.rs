@@ -1,10 +1,10 @@
 //! A change to one file.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::fs;
+use std::path::PathBuf;
 
 use super::Error;
+use crate::engine::files;
 
 /// One file's text before and after. `None` is no file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,11 +19,10 @@ impl Edit {
         self.before != self.after
     }
 
-    /// Replaces the file in one step, through any link to it and with its permissions kept.
     pub fn apply(&self) -> Result<(), Error> {
         let done = match &self.after {
             _ if !self.changes() => Ok(()),
-            Some(text) => replace(&self.file, text),
+            Some(text) => files::rewrite(&self.file, text.as_bytes()),
             None => fs::remove_file(&self.file),
         };
         done.map_err(|source| Error::Io {
@@ -31,22 +30,4 @@ impl Edit {
             source,
         })
     }
-}
-
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    let file = if file.is_symlink() {
-        file.canonicalize()?
-    } else {
-        file.into()
-    };
-    let folder = file.parent().unwrap_or(&file);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Ok(original) = file.metadata() {
-        draft.as_file().set_permissions(original.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(&file)?;
-    Ok(())
 }

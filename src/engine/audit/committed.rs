@@ -1,16 +1,20 @@
 //! Compares the log with the copy of it that is committed to git.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::process::{Command, Stdio};
 
-use serde_json::json;
-
-use super::Check;
-use crate::cli::failure::Failure;
 use crate::engine::gate::Gate;
 
-const DIVERGED: &str = "anchor-diverged";
+/// How the log stands to a copy of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Likeness {
+    BeginsWith,
+    /// The copy is longer, and comes from another checkout.
+    Behind,
+    /// The copy is longer, and is this checkout's own.
+    CutShort,
+    Differs,
+}
 
 fn git(gate: &Gate, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
@@ -22,10 +26,10 @@ fn git(gate: &Gate, arguments: &[&str]) -> Command {
     command
 }
 
-fn printed(gate: &Gate, arguments: &[&str]) -> Result<String, Failure> {
+fn printed(gate: &Gate, arguments: &[&str]) -> io::Result<String> {
     let output = git(gate, arguments)
         .output()
-        .map_err(|cause| Failure::io(format!("cannot run git: {cause}")))?;
+        .map_err(|cause| io::Error::other(format!("cannot run git: {cause}")))?;
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
@@ -35,7 +39,7 @@ fn object(gate: &Gate, revision: &str) -> String {
 }
 
 /// The revisions that have the log, with its length in each.
-fn copies(gate: &Gate, chosen: Option<&str>) -> Result<Vec<(u64, String)>, Failure> {
+fn copies(gate: &Gate, chosen: Option<&str>) -> io::Result<Vec<(u64, String)>> {
     let revisions = match chosen {
         Some(revision) => vec![revision.into()],
         None => {
@@ -73,7 +77,8 @@ fn copies(gate: &Gate, chosen: Option<&str>) -> Result<Vec<(u64, String)>, Failu
 }
 
 /// Whether the log and its copy begin with the same `length` bytes.
-fn agree(gate: &Gate, revision: &str, log: File, length: u64) -> io::Result<bool> {
+fn agree(gate: &Gate, revision: &str, length: u64) -> io::Result<bool> {
+    let log = gate.store.open_log().map_err(io::Error::other)?;
     let mut git = git(
         gate,
         &[
@@ -86,7 +91,7 @@ fn agree(gate: &Gate, revision: &str, log: File, length: u64) -> io::Result<bool
     .stdout(Stdio::piped())
     .spawn()?;
     let (mut copy, mut log) = (
-        git.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?,
+        git.stdout.take().ok_or(io::ErrorKind::NotConnected)?,
         log.take(length),
     );
     let (mut ours, mut theirs, mut agrees) = (Vec::new(), Vec::new(), true);
@@ -102,49 +107,29 @@ fn agree(gate: &Gate, revision: &str, log: File, length: u64) -> io::Result<bool
     Ok(agrees)
 }
 
-/// Checks the first `length` bytes of the log against the longest copy, and this checkout's own.
-pub fn check(gate: &Gate, chosen: Option<&str>, length: u64) -> Result<Check, Failure> {
-    let mut copies = copies(gate, chosen)?;
-    copies.sort_by_key(|(size, _)| *size);
-    let longest = copies.pop();
-    copies.retain(|(_, revision)| revision == "HEAD");
-    let mut check = match chosen {
-        None => Check::skipped("anchor", "no commit has the log"),
-        Some(revision) => Check::failed(
-            "anchor",
-            DIVERGED,
-            format!("`{revision}` has no copy of the log"),
-        ),
-    };
-    for (size, revision) in copies.into_iter().chain(longest) {
-        let agrees =
-            length == 0 || agree(gate, &revision, gate.store.open_log()?, size.min(length))?;
-        let is_own = chosen.is_some() || revision == "HEAD";
-        check = match (agrees, size <= length) {
-            (false, _) => Check::failed(
-                "anchor",
-                DIVERGED,
-                format!("the log differs from its copy in {revision}"),
-            ),
-            (true, true) => Check::passed(
-                "anchor",
-                format!("the log begins with its copy in {revision}"),
-            ),
-            (true, false) if is_own => Check::failed(
-                "anchor",
-                DIVERGED,
-                format!("the log was cut short: its copy in {revision} is longer"),
-            ),
-            (true, false) => Check::skipped(
-                "anchor",
-                format!("the log is behind its copy in {revision}"),
-            )
-            .with(json!({ "status": "behind" })),
+impl Gate {
+    /// Compares the first `length` bytes of the log with this checkout's copy, then with the longest.
+    /// Gives the revision that settles it, unless none has the log.
+    pub fn compare_with_git(
+        &self,
+        chosen: Option<&str>,
+        length: u64,
+    ) -> io::Result<Option<(String, Likeness)>> {
+        let mut copies = copies(self, chosen)?;
+        copies.sort_by_key(|(size, _)| *size);
+        let longest = copies.pop();
+        copies.retain(|(_, revision)| revision == "HEAD");
+        let mut compared = None;
+        for (size, revision) in copies.into_iter().chain(longest) {
+            let agrees = length == 0 || agree(self, &revision, size.min(length))?;
+            let likeness = match (agrees, size <= length) {
+                (false, _) => return Ok(Some((revision, Likeness::Differs))),
+                (true, true) => Likeness::BeginsWith,
+                (true, false) if chosen.is_none() && revision != "HEAD" => Likeness::Behind,
+                (true, false) => return Ok(Some((revision, Likeness::CutShort))),
+            };
+            compared = Some((revision, likeness));
         }
-        .with(json!({ "rev": revision }));
-        if check.failure.is_some() {
-            return Ok(check.with(json!({ "status": "diverged" })));
-        }
+        Ok(compared)
     }
-    Ok(check)
 }
