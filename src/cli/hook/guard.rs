@@ -33,20 +33,19 @@ pub fn deny_on_panic<Words: Iterator<Item = OsString>>(
     program: fn() -> ExitCode,
 ) -> ExitCode {
     panic::catch_unwind(program).unwrap_or_else(|cause| {
-        let Some(harness) = addressed(arguments()) else {
-            panic::resume_unwind(cause)
-        };
         // If writing a denial is what fails, the exit status is left.
-        panic::catch_unwind(|| send(&harness.reply(&panicked(), None).by_exit_code()))
-            .unwrap_or(USAGE.into())
+        let denied = panic::catch_unwind(|| last_reply(arguments()).map(|reply| send(&reply)));
+        let exit = denied.unwrap_or(Some(USAGE.into()));
+        exit.unwrap_or_else(|| panic::resume_unwind(cause))
     })
 }
 
-/// Needs no parser, since that may be what failed.
-fn addressed(arguments: impl Iterator<Item = OsString>) -> Option<Harness> {
+/// The denial, if this is a hook. It needs no parser, since that may be what failed.
+fn last_reply(arguments: impl Iterator<Item = OsString>) -> Option<Reply> {
     let own = arguments.take_while(|word| word != "--");
-    own.skip_while(|word| word != "hook")
-        .find_map(|word| word.to_str()?.parse().ok())
+    let mut after_verb = own.skip_while(|word| word != "hook");
+    let harness: Harness = after_verb.find_map(|word| word.to_str()?.parse().ok())?;
+    Some(harness.reply(&panicked(), None).by_exit_code())
 }
 
 pub fn send(reply: &Reply) -> ExitCode {
@@ -67,24 +66,33 @@ mod tests {
     }
 
     #[test]
-    fn a_hook_is_known_however_its_flags_are_placed() {
-        for (line, expected) in [
-            ("approval hook codex --timeout 1s", Some(Harness::Codex)),
-            ("approval --dir qwen hook gemini", Some(Harness::Gemini)),
-            ("approval hook --dir /p hermes", Some(Harness::Hermes)),
-            ("approval hook classify -- codex", None),
-            ("approval run -- approval hook codex", None),
-            ("approval install codex", None),
+    fn a_hook_denies_in_both_ways_however_its_flags_are_placed() {
+        for (line, harness) in [
+            ("approval hook codex --timeout 1s", Harness::Codex),
+            ("approval --dir qwen hook gemini", Harness::Gemini),
+            ("approval hook --dir /p hermes", Harness::Hermes),
         ] {
-            assert_eq!(addressed(words(line)), expected, "{line}");
+            let reply = last_reply(words(line)).unwrap();
+            let reason = harness.denial_in(reply.stdout.as_bytes()).unwrap();
+            assert_eq!((reply.exit_code, reply.stderr), (2, reason + "\n"));
         }
     }
 
     #[test]
-    fn a_panic_outside_the_decision_denies_a_call_and_crashes_any_other_verb() {
-        let bug = || panic!("a bug");
-        let denied = deny_on_panic(|| words("approval hook claude-code"), bug);
-        assert_eq!(denied, USAGE.into());
-        assert!(panic::catch_unwind(|| deny_on_panic(|| words("approval queue"), bug)).is_err());
+    fn any_other_verb_crashes() {
+        for line in [
+            "approval hook classify -- codex",
+            "approval run -- approval hook codex",
+        ] {
+            assert_eq!(last_reply(words(line)), None, "{line}");
+        }
+        let queue = || deny_on_panic(|| words("approval queue"), || panic!("a bug"));
+        assert!(panic::catch_unwind(queue).is_err());
+    }
+
+    #[test]
+    fn a_second_panic_leaves_the_exit_status() {
+        let unreadable = || words("approval hook codex").inspect(|_| panic!("another"));
+        assert_eq!(deny_on_panic(unreadable, || panic!("a bug")), USAGE.into());
     }
 }
