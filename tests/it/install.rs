@@ -485,3 +485,24 @@ fn a_clones_flags_do_not_pass_into_the_users_settings() {
         "{own}"
     );
 }
+
+#[test]
+fn a_tracked_file_gets_no_path_and_no_key() {
+    const URL: &str = "https://gate.example/decision";
+    let project = repository();
+    project.ok(&["init"]);
+    project.write(".muse/hooks.json", "{}");
+    git(&project, &["add", ".muse"]);
+    let install = ["install", "muse", "--controller"];
+    for flags in [
+        &[URL, "--controller-token-file", "../bearer"][..],
+        &["https://gate.example/decision?key=hush"],
+        &["unix:gate.sock"],
+    ] {
+        let refusal = project.refusal(&[&install[..], flags].concat());
+        assert_eq!(refusal, "settings-unusable");
+    }
+    project.ok(&[&install[..], &[URL, "--controller-token-env", "BEARER"]].concat());
+    project.ok(&["install", "muse"]);
+    assert!(line(&project.root.join(".muse/hooks.json"), "PreToolUse").contains(URL));
+}

@@ -32,6 +32,14 @@ const KEPT_FLAGS: &[&str] = &[
     VERSION,
 ];
 
+/// Whether a flag names a file on this machine, or a URL whose query may hold a key.
+pub(super) fn is_personal((flag, value): &(&str, String)) -> bool {
+    match *flag {
+        CONTROLLER => value.starts_with("unix:") || value.contains('?'),
+        _ => value.starts_with('/'),
+    }
+}
+
 /// Each event, and its handler.
 pub(super) type Handlers = Vec<(&'static str, Value)>;
 

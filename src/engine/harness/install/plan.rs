@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::handler::{Handlers, Pin, VERSION};
+use super::handler::{Handlers, Pin, VERSION, is_personal};
 use super::scope::{checkouts, project_file_reaches};
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
@@ -68,6 +68,17 @@ impl Harness {
             };
             if !is_user(&settings) && pin != Some(Pin::Portable) {
                 plan.personal.push(settings.file.clone());
+            }
+            if let Some((flag, _)) = flags.iter().find(|flag| is_personal(flag))
+                && pin == Some(Pin::Portable)
+            {
+                let cause = format!(
+                    "git tracks it, and `{flag}` would put a path or a key of this machine's in it. Untrack it first"
+                );
+                return Err(Error::Unusable {
+                    file: settings.file,
+                    cause,
+                });
             }
             let old = self.owned(&settings, site);
             let elsewhere = old.iter().filter(|old| !old.is_pinned_to(site.root));
