@@ -42,12 +42,8 @@ impl Common {
             None => find(&env::current_dir()?),
         };
         // The file itself may be a link, and the store is where its name is.
-        let file = |given: &Option<PathBuf>, usual| -> io::Result<_> {
-            let Some(path) = given else { return Ok(usual) };
-            let path = path::absolute(path)?;
-            let folder = resolved(path.parent().unwrap_or(&path))?;
-            Ok(folder.join(path.file_name().unwrap_or_default()))
-        };
+        let file =
+            |given: &Option<PathBuf>, usual| given.as_deref().map_or(Ok(usual), in_resolved_folder);
         let usual = Location::at(root);
         let location = Location {
             policy: file(&self.policy, usual.policy)?,
@@ -63,7 +59,16 @@ impl Common {
 
 /// A path that is not there keeps its name, for the error that follows.
 pub fn resolved(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|_| path::absolute(path))
+    path.canonicalize().or_else(|_| in_resolved_folder(path))
+}
+
+/// Leaves the last name as it is, even if that is a link.
+fn in_resolved_folder(path: &Path) -> io::Result<PathBuf> {
+    let path = path::absolute(path)?;
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => Ok(resolved(folder)?.join(name)),
+        _ => Ok(path),
+    }
 }
 
 #[derive(clap::Args, Clone, Debug, Default)]
