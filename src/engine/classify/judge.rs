@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -48,7 +49,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(context: &'a Context<'a>, rule: &str) -> Self {
-        Self {
+        let mut judge = Self {
             context,
             root: context.root.to_string_lossy().into_owned(),
             home: context.home.map(|home| home.to_string_lossy().into_owned()),
@@ -67,7 +68,11 @@ impl<'a> Judge<'a> {
             findings: Vec::new(),
             spent: 0,
             refusal: None,
-        }
+        };
+        // Paths are compared where they land, and a home may be a link.
+        let landed = judge.home.as_ref().and_then(|home| judge.land(home, true));
+        judge.home = landed.or(judge.home);
+        judge
     }
 
     pub fn finish(mut self) -> Result<Vec<Finding>, Denial> {
@@ -165,6 +170,29 @@ impl<'a> Judge<'a> {
             Code::Unparseable,
             "the command nests more than 64 deep; split it, or put it in a script",
         );
+    }
+
+    /// The findings of code that is trusted in part, for the caller to choose from.
+    pub fn aside(&mut self, judge: impl FnOnce(&mut Judge<'_>)) -> Vec<Finding> {
+        let mut inner = Judge::new(self.context, &self.rule);
+        (inner.depth, inner.spent) = (self.depth, self.spent);
+        inner.recipes = mem::take(&mut self.recipes);
+        judge(&mut inner);
+        self.recipes = inner.recipes;
+        inner.findings
+    }
+
+    /// Files a finding from [`Self::aside`] as something that the task or script `name` does.
+    pub fn adopt(&mut self, name: &str, finding: Finding) {
+        let why = format!(
+            "`{}` runs `{}`: {}",
+            value::shown(name),
+            finding.rule,
+            finding.why
+        );
+        let rule = mem::replace(&mut self.rule, finding.rule.into_owned());
+        self.find_at(finding.class, why, finding.target);
+        self.rule = rule;
     }
 
     /// Judges something one level further in, unless a limit has been reached.

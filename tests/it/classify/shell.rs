@@ -177,3 +177,27 @@ fn every_powershell_command_is_opaque() {
         assert_eq!(asking(findings), ["exec.opaque"]);
     }
 }
+
+#[test]
+fn a_home_that_is_a_link_has_its_toolchains_and_credentials() {
+    let checkout = Checkout::new();
+    let real = checkout.project.root.with_file_name("real");
+    let home = real.with_file_name("linked");
+    std::fs::create_dir(&real).unwrap();
+    std::os::unix::fs::symlink(&real, &home).unwrap();
+    let asks = |command: &str| {
+        checkout.with_context(false, |context| {
+            let context = Context {
+                home: Some(&home),
+                temp: &[],
+                ..*context
+            };
+            asking(classify(&ToolCall::shell(command, ""), &context).unwrap())
+        })
+    };
+    assert!(asks("cat ~/.cargo/registry/a").is_empty());
+    assert_eq!(
+        asks("cat ../real/.config/gh/hosts.yml"),
+        ["account.credential"]
+    );
+}

@@ -126,3 +126,49 @@ fn staging_a_credential_asks() {
     checkout.project.write("api/.gitignore", ".env*\n");
     assert_all(&checkout, &adding, &[]);
 }
+
+#[test]
+fn a_script_that_git_has_never_seen_is_read_as_far_as_it_can_be() {
+    let checkout = Checkout::new();
+    let quiet = "#!/bin/bash\nset -eu\ncd \"$(dirname \"$0\")\"\nacme build \"$OUT\"\nrm -rf \"$OUT\"\n./loop.sh\n";
+    checkout.project.write("loop.sh", quiet);
+    checkout
+        .project
+        .write("tidy.sh", "acme build\nrm -rf \"$1\"\n");
+    checkout
+        .project
+        .write("sync.sh", "sh sync.sh\ngit push --force\n");
+    assert_all(&checkout, &["./loop.sh", "bash tidy.sh build"], &[]);
+    assert_all(
+        &checkout,
+        &["sh tidy.sh src", "bash scripts/up.sh"],
+        &["files.delete.out_of_scope"],
+    );
+    assert_all(&checkout, &["bash sync.sh"], &["vcs.history.rewrite"]);
+    checkout.git("add sync.sh");
+    assert_all(&checkout, &["bash sync.sh"], &[]);
+}
+
+#[test]
+fn a_reset_asks_when_it_takes_published_commits_off_the_branch() {
+    let checkout = Checkout::new();
+    let resets = ["git reset --soft HEAD~1", "git reset origin/main"];
+    checkout.git("commit --allow-empty -m Local");
+    assert_all(&checkout, &resets, &[]);
+    checkout.git("update-ref refs/remotes/origin/feature/x HEAD");
+    assert_all(&checkout, &resets, &["vcs.history.rewrite"]);
+    assert_all(
+        &checkout,
+        &["git pull --rebase origin main"],
+        &["vcs.history.rewrite"],
+    );
+    assert_all(
+        &checkout,
+        &[
+            "git reset src",
+            "git pull --rebase",
+            "git commit -m a && git reset HEAD~1",
+        ],
+        &[],
+    );
+}

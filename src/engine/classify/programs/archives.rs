@@ -3,7 +3,8 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::paths::Access;
+use crate::engine::classify::paths::{Access, Zone};
+use crate::engine::classify::shell::Stream;
 use crate::engine::classify::table::{Reading, Row};
 use crate::engine::classify::value;
 
@@ -97,7 +98,17 @@ impl Judge<'_> {
                         "unpacks to names that may lead anywhere",
                     );
                 }
-                folders.iter().for_each(|folder| self.unpack(cwd, folder));
+                let is_ours = archive.is_empty() && *run.input == Stream::Committed;
+                for folder in &folders {
+                    let is_temporary = self
+                        .land(folder, true)
+                        .is_some_and(|at| self.zone(&at) == Zone::Temporary);
+                    if is_ours && is_temporary {
+                        self.access(cwd, folder, Access::Fill);
+                    } else {
+                        self.unpack(cwd, folder);
+                    }
+                }
             }
         }
     }

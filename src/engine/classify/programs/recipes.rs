@@ -3,7 +3,6 @@
 //! A task is trusted, so whatever cannot be read here still runs.
 
 use std::collections::BTreeMap;
-use std::mem;
 
 use serde::Deserialize;
 
@@ -91,7 +90,7 @@ impl Judge<'_> {
     }
 
     /// Notes that a task is being read, and says whether it should be.
-    fn is_unread(&mut self, name: &str, state: &State) -> bool {
+    pub(super) fn is_unread(&mut self, name: &str, state: &State) -> bool {
         let key = format!("{} {} {name}", state.cwd, self.rule);
         let unread = self.recipes.len() < MAX_TASKS && !self.recipes.contains(&key);
         self.recipes.extend(unread.then_some(key));
@@ -103,26 +102,13 @@ impl Judge<'_> {
         if !value::is_exact(code) {
             return;
         }
-        let mut inner = Judge::new(self.context, &self.rule);
-        inner.depth = self.depth;
-        inner.recipes = mem::take(&mut self.recipes);
         let mut start = state.clone();
         start.functions.clear();
-        inner.shell_string(code, start, &Stream::Unknown);
-        self.recipes = mem::take(&mut inner.recipes);
         // Tests set up and drop data of their own.
         let checks = Name::new(name).mentions_a_check();
-        for finding in inner.finish().unwrap_or_default() {
+        for finding in self.aside(|judge| _ = judge.shell_string(code, start, &Stream::Unknown)) {
             if self.is_plain_act(&finding) && !(checks && finding.class == Class::DATA_DELETE) {
-                let why = format!(
-                    "`{}` runs `{}`: {}",
-                    value::shown(name),
-                    finding.rule,
-                    finding.why
-                );
-                let rule = mem::replace(&mut self.rule, finding.rule.into_owned());
-                self.find_at(finding.class, why, finding.target);
-                self.rule = rule;
+                self.adopt(name, finding);
             }
         }
     }

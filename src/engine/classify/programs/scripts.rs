@@ -2,12 +2,19 @@
 
 use super::Run;
 use crate::engine::class::Class;
+use crate::engine::classify::Finding;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::{Access, Made, Zone};
 use crate::engine::classify::shell::{State, Stream};
 use crate::engine::classify::table::Row;
 use crate::engine::classify::value::{self, listed};
+
+/// A call can afford to read no more than this of a script that may run unread.
+const MAX_SCRIPT: u64 = 64 << 10;
+
+/// The variables by which a shell script finds itself.
+const OWN_NAME: &str = "0 BASH_SOURCE";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -124,6 +131,9 @@ impl Judge<'_> {
         else {
             return self.opaque("runs a script that is not known in advance");
         };
+        for name in OWN_NAME.split(' ') {
+            state.set(name, vec![path.to_owned()]);
+        }
         let mut versions: Vec<Made> = self
             .made
             .iter()
@@ -166,7 +176,10 @@ impl Judge<'_> {
             _ if copied_tree || self.made_above(&landed, &Made::Foreign) => {
                 self.opaque("runs a file that the command has just fetched or computed")
             }
-            Zone::Project => self.project_script(path, arguments, state),
+            Zone::Project => {
+                self.project_script(path, arguments, state);
+                self.untracked_script(language, &landed, arguments, state);
+            }
             Zone::Temporary if in_build => self.project_script(path, arguments, state),
             Zone::Temporary => match self.file_text(&landed) {
                 Some(text) => self.code(language, &text, arguments, state, input),
@@ -181,6 +194,40 @@ impl Judge<'_> {
                 &arguments.join(" "),
                 &state.cwd,
             ),
+        }
+    }
+
+    /// A script that git has never seen is the agent's own, or a download, so what can be read of it counts.
+    fn untracked_script(
+        &mut self,
+        language: Language,
+        path: &str,
+        arguments: &[String],
+        state: &State,
+    ) {
+        if self.is_tracked(path) != Some(false)
+            || !self.is_unignored(path)
+            || !self.is_unread(path, state)
+        {
+            return;
+        }
+        let text = self
+            .file_bytes(path, MAX_SCRIPT)
+            .and_then(|bytes| String::from_utf8(bytes).ok());
+        let Some(text) = text.filter(|text| value::is_exact(text)) else {
+            return;
+        };
+        let findings = self.aside(|judge| {
+            judge.code(
+                language,
+                &text,
+                arguments,
+                &mut state.clone(),
+                &Stream::Unknown,
+            )
+        });
+        for finding in findings.into_iter().filter(is_certain) {
+            self.adopt(value::file_name(path), finding);
         }
     }
 
@@ -259,14 +306,14 @@ impl Judge<'_> {
         self.class(Class::READ_SHELL);
         self.child(state, |judge, mut state| {
             // Only exported variables reach it, and we do not track which those are.
-            let inherited =
-                |elements: &[String]| vec![format!("{}{}", elements.concat(), value::OR)];
-            state.variables = state
+            state.variables.remove("IFS");
+            for (_, elements) in state
                 .variables
-                .iter()
-                .filter(|(name, _)| *name != "IFS")
-                .map(|(name, elements)| (name.clone(), inherited(elements).into()))
-                .collect();
+                .iter_mut()
+                .filter(|(name, _)| !listed(OWN_NAME, name))
+            {
+                *elements = vec![format!("{}{}", elements.concat(), value::OR)].into();
+            }
             state.functions.clear();
             state.set("@", arguments.to_vec());
             judge.shell_string(text, state, input)
@@ -463,4 +510,12 @@ impl Judge<'_> {
             );
         }
     }
+}
+
+/// Whether `finding` comes from what the code says, and not from what could not be read of it.
+fn is_certain(finding: &Finding) -> bool {
+    let class = &finding.class;
+    let is_of_a_path = class.is_under("files") || *class == Class::READ_OUT_OF_SCOPE;
+    let is_unread = [Class::EXEC_OPAQUE, Class::EXEC_UNCLASSIFIED].contains(class);
+    !(is_unread || is_of_a_path && finding.target.is_none())
 }

@@ -71,7 +71,7 @@ pub enum Stream {
     Lines(Vec<String>),
     /// The content of the file at this absolute path.
     File(String),
-    /// A file as some commit has it.
+    /// A file or a tree as some commit has it.
     Committed,
 }
 

@@ -11,7 +11,7 @@ impl Judge<'_> {
     pub(super) fn git_commit(&mut self, run: &mut Run<'_>) {
         if run.args.has("--amend") {
             self.rewrites(run, "amends a commit that may be published", |head| {
-                (!head.fresh).then(|| vec![format!("{}^!", head.base)])
+                (!head.fresh).then(|| format!("{}^!", head.base))
             });
         }
         if !run.args.has("--dry-run") {
@@ -39,9 +39,9 @@ impl Judge<'_> {
                     )
                 });
             Some(if args.has("--root") {
-                vec![tip]
+                tip
             } else {
-                vec![format!("{upstream}..{tip}")]
+                format!("{upstream}..{tip}")
             })
         };
         self.rewrites(run, "rebases commits that may be published", range);
@@ -64,7 +64,7 @@ impl Judge<'_> {
             && run.args.value("-r") != Some("false")
         {
             self.rewrites(run, "rebases commits that may be published", |head| {
-                (*branch != head.branch).then(|| vec![format!("{remote}/{branch}..{}", head.base)])
+                (*branch != head.branch).then(|| format!("{remote}/{branch}..{}", head.base))
             });
         }
     }
@@ -74,21 +74,30 @@ impl Judge<'_> {
         &mut self,
         run: &Run<'_>,
         why: &'static str,
-        range: impl FnOnce(&Head) -> Option<Vec<String>>,
+        range: impl FnOnce(&Head) -> Option<String>,
     ) {
         let is_local = self.is_disposable(&run.state.cwd)
             || self.repository(&run.state.cwd).is_some_and(|repository| {
                 let range = range(&self.head(&repository, run.state));
-                range.is_none_or(|range| {
-                    self.is_unpublished(
-                        &repository,
-                        &range.iter().map(String::as_str).collect::<Vec<_>>(),
-                    )
-                })
+                range.is_none_or(|range| self.is_published(&repository, &range) == Some(false))
             });
         if !is_local {
             self.find(Class::VCS_REWRITE, why);
         }
+    }
+
+    /// The commits stay on the remote, and a reset to what git cannot find fails, so only a sure case counts.
+    fn drops_published_commits(&self, run: &Run<'_>, revision: &str) -> bool {
+        let cwd = &run.state.cwd;
+        let is_file = self
+            .resolve(cwd, revision)
+            .is_some_and(|path| self.on_disk(&path).is_some());
+        let unmoved = self
+            .repository(cwd)
+            .filter(|repository| !is_file && !run.state.heads.contains_key(&repository.top));
+        unmoved.is_some_and(|repository| {
+            self.is_published(&repository, &format!("{revision}..HEAD")) == Some(true)
+        })
     }
 
     pub(super) fn git_reset(&mut self, run: &mut Run<'_>) {
@@ -117,6 +126,8 @@ impl Judge<'_> {
                 });
                 let why = format!("moves the branch to {}", value::shown(revision));
                 self.find_at(Class::VCS_DISCARD, why, target);
+            } else if self.drops_published_commits(run, revision) {
+                self.find(Class::VCS_REWRITE, "takes published commits off the branch");
             }
             self.move_head(run, |head| (head.base, head.fresh) = (value::any(), false));
         }

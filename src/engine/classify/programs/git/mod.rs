@@ -23,6 +23,9 @@ impl Judge<'_> {
             "git-show" => return self.git_show(run),
             "git-rev-parse" => return self.git_rev_parse(run),
             "git-branch" => return self.git_branch(run),
+            "git-archive" if args.rule == "git archive" && !args.has("--remote") => {
+                return Stream::Committed;
+            }
             "git-push" => self.git_push(run),
             "git-config" => self.git_config(run),
             "git-checkout" => self.git_checkout(run),
@@ -41,7 +44,7 @@ impl Judge<'_> {
             "git-rm" => self.git_rm(run),
             "git-add" => self.git_add(run),
             "git-stash" if args.has("-a") => self.sweep_ignored(&cwd, &args.operands),
-            "git-stash" => {}
+            "git-stash" | "git-archive" => {}
             _ => self.opaque("has a rule that names no code"),
         }
         Stream::Unknown

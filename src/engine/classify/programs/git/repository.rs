@@ -151,12 +151,15 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether no remote has any commit of `range`. Only git can walk history, and only an amend or rebase needs it.
-    pub(super) fn is_unpublished(&self, repository: &Repository, range: &[&str]) -> bool {
+    /// Whether a remote has any commit of `range`, if git can say. Only git can walk history, and only a rewrite needs it.
+    pub(super) fn is_published(&self, repository: &Repository, range: &str) -> Option<bool> {
+        if !value::is_exact(range) || range.starts_with('-') || self.context.remote {
+            return None;
+        }
         let count = |more: &[&str]| {
             let mut git = Command::new("git");
             git.args(["--git-dir", &repository.own, "rev-list", "--count"])
-                .args(range)
+                .arg(range)
                 .args(more)
                 .arg("--");
             let output = git
@@ -167,12 +170,7 @@ impl Judge<'_> {
                 .ok()?;
             output.status.success().then_some(output.stdout)
         };
-        let plain = range
-            .iter()
-            .all(|revision| value::is_exact(revision) && !revision.starts_with('-'));
-        plain
-            && !self.context.remote
-            && count(&[])
-                .is_some_and(|all| all == b"0\n" || count(&["--not", "--remotes"]) == Some(all))
+        let all = count(&[])?;
+        Some(all != b"0\n" && count(&["--not", "--remotes"])? != all)
     }
 }
