@@ -104,9 +104,17 @@ impl Judge<'_> {
         let args = run.args;
         let command = args.operand(0).unwrap_or_default().to_lowercase();
         self.rule = format!("{} {command}", args.rule).trim_end().to_owned();
+        let whole = args.operands.join(" ").to_lowercase().replace(' ', ":");
+        let inspects = listed(
+            "client:list slowlog:get* memory:usage:* memory:stats config:get:maxmemory* cluster:info cluster:nodes xinfo:* object:*",
+            &whole,
+        );
         self.class(match command.as_str() {
             _ if listed("flush* del unlink", &command) => Class::DATA_DELETE,
-            _ if listed(READS, &command) || (command.is_empty() && args.has("--scan")) => {
+            _ if inspects
+                || listed(READS, &command)
+                || (command.is_empty() && args.has("--scan")) =>
+            {
                 Class::READ_SERVICE
             }
             _ => Class::INFRA_CHANGE,

@@ -226,6 +226,16 @@ impl Judge<'_> {
         }
     }
 
+    /// A load test only reads when it gets pages from this machine.
+    pub(super) fn load_test(&mut self, run: &Run<'_>) {
+        let is_here = |url: &String| {
+            host_of(url).is_some_and(|host| listed("localhost 127.0.0.1 [::1]", &host))
+        };
+        if !run.args.unlisted.is_empty() || !run.args.operands.iter().all(is_here) {
+            self.send("may flood or change a server", &[]);
+        }
+    }
+
     /// `openssl s_client` sends its input to the server.
     pub(super) fn handshake(&mut self, run: &Run<'_>) {
         if !self

@@ -37,7 +37,11 @@ impl Judge<'_> {
         const SHOWING: &str =
             "-L --list-gpus -q --query* --format* -i --id* -d --display* -l --loop* -x -m";
         let changes = |word: &String| word.starts_with('-') && !listed(SHOWING, word);
-        if run.raw.iter().any(changes) {
+        let monitors = run
+            .args
+            .operand(0)
+            .is_some_and(|verb| listed("dmon pmon", verb));
+        if !monitors && run.raw.iter().any(changes) {
             self.find(Class::SYSTEM_ADMIN, "may change or reset a graphics card");
         }
     }

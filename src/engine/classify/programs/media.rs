@@ -3,7 +3,6 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::paths::Access;
 use crate::engine::classify::value;
 
 impl Judge<'_> {
@@ -17,12 +16,8 @@ impl Judge<'_> {
                 self.loose(cwd, path);
             }
         }
-        let output = args
-            .operands
-            .last()
-            .filter(|path| path.contains(['.', '/']));
-        if let Some(path) = output.filter(|path| !value::is_unknown(path)) {
-            self.access(cwd, path, Access::Write);
+        if let Some(path) = args.operands.last() {
+            self.possible_output(cwd, path);
         }
     }
 

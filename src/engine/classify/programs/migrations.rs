@@ -89,7 +89,9 @@ impl Judge<'_> {
             "schema-apply* schema-sync* database-update-0* query* execute-sql*",
             &name.0.join("-"),
         );
-        if creates && !live {
+        let only_prints =
+            run.args.rule == "alembic" && run.raw.last().is_some_and(|flag| flag == "--sql");
+        if only_prints || creates && !live {
             return;
         }
         if changes_in_place || name.0.iter().any(drops) {

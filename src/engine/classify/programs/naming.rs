@@ -1,8 +1,9 @@
 //! What the name of a task, a script or a flag says that it does.
 
 use crate::engine::class::Class;
+use crate::engine::classify::names::is_secret_variable;
 use crate::engine::classify::shell::State;
-use crate::engine::classify::value::listed;
+use crate::engine::classify::value::{self, listed};
 
 const SHIPPING: &str = "deploy redeploy undeploy predeploy postdeploy autodeploy release publish republish unpublish ship push upload promote rollout golive jib \
     ghpages testflight distribute";
@@ -18,13 +19,16 @@ const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt
 /// At the end of a name, these only rehearse or describe what the rest says.
 pub(super) const REHEARSING: &str = "dry dryrun check lint validate diff plan status";
 const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
+/// Beside these, `release` is a variant of a build or the subject of a text.
+const VARIANTS: &str =
+    "notes test lint kotlin java ksp kapt resources manifest minify detekt jacoco kover connected";
 pub(super) const INFRASTRUCTURE: &str = "terraform tofu terragrunt tf infra infrastructure k8s kube kubernetes kubectl helm pulumi cdk ansible cloudformation";
 const CLOUDS: &str = "s3 gcs cdn cloudfront aws gcp azure heroku";
 /// As a whole name, these act on something other than the source. `apply_patch.py` does not.
 const ACTING: &str = "apply rollback failover cutover purge drop truncate erase flash";
 const LIVE: &str = "prod production staging live";
 /// These are ordinary on a developer's machine, and not on a system that is in use.
-const OPERATING: &str = "migrate seed sync apply restart stop scale backfill cleanup loaddata import delete remove purge truncate flush reset restore reindex \
+const OPERATING: &str = "migrate seed sync apply restart stop scale backfill cleanup clear* prune loaddata import delete remove purge truncate flush reset restore reindex \
     anonymize ssh shell console sidekiq";
 
 /// A name such as `db:reset`, `build-and-deploy` or `publishToMaven`, in lower-case words.
@@ -98,6 +102,8 @@ impl Name {
             || ((live || self.is_live()) && has(OPERATING))
         {
             Class::INFRA_CHANGE
+        } else if has("delete prune purge") && has("branch branches") {
+            Class::VCS_REF_DELETE
         } else if has("rotate revoke print dump export pull") && has("secret secrets credentials")
             || has("rotate revoke") && has("key keys token tokens password passwords")
         {
@@ -115,7 +121,7 @@ impl Name {
     fn ships(&self) -> bool {
         let has = |list: &str| self.has(list);
         let stays_here = |word: &str| match word {
-            "release" => (has(BUILDING) || has("notes test lint")) && !has("and then"),
+            "release" => (has(BUILDING) || has(VARIANTS)) && !has("and then"),
             "push" => has("pre"),
             "publish" => self.ends("local m2"),
             // `jib` alone pushes an image.
@@ -146,6 +152,14 @@ pub(super) fn is_live(arguments: &[String], state: &State) -> bool {
         .iter()
         .chain(variables)
         .any(|text| Name::new(text.strip_prefix("-P").unwrap_or(text)).is_live())
+}
+
+/// Whether a setting such as `db_password` or `/app/api-key` may hold a secret.
+pub(super) fn names_a_secret(setting: &str) -> bool {
+    let name = Name::new(setting);
+    !value::is_exact(setting)
+        || name.has("auth authident kubeconfig oauth")
+        || is_secret_variable(&name.0.join("_"))
 }
 
 /// The class of an installed program that has no row. One that is named for an act may ignore its arguments.

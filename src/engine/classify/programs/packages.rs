@@ -1,5 +1,6 @@
 //! Package managers: what they install, and what they run.
 
+use super::naming::names_a_secret;
 use super::{Language, Run};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
@@ -186,20 +187,28 @@ impl Judge<'_> {
         }
     }
 
-    /// A package manager's settings hold its registries' logins.
-    pub(super) fn package_setting(&mut self, run: &Run<'_>) {
+    /// Prints the settings that its operands name, among which may be logins.
+    pub(super) fn setting(&mut self, run: &Run<'_>) {
         let args = run.args;
         let is_login = |key: &String| {
-            !value::is_exact(key)
+            names_a_secret(key)
                 || listed(
-                    "*_auth* *authident *token* *password* npmregistries* npmscopes* *index-url",
+                    "npmregistries* npmscopes* *index-url http-basic* *.com *.org",
                     &key.to_lowercase(),
                 )
         };
         // Yarn 1 lists npm's settings unmasked.
         if args.operands.iter().any(is_login) || args.rule == "yarn config list" {
-            self.find(Class::CREDENTIAL, "may print a registry's login");
+            self.find(Class::CREDENTIAL, "may print a login or a secret");
         }
+    }
+
+    /// `config KEY` prints a setting, and `config KEY VALUE` changes it.
+    pub(super) fn configure(&mut self, run: &Run<'_>) {
+        if run.args.operands.len() > 1 {
+            self.find(Class::WRITE_GUARDED, "changes a package manager's settings");
+        }
+        self.setting(run);
     }
 
     /// `nix run` and `nix develop` take a flake, which is the project's own if it is a relative path.
@@ -288,6 +297,15 @@ impl Judge<'_> {
             run.state,
         );
         Stream::Unknown
+    }
+
+    /// `cargo watch -x LINE` runs `cargo LINE` in a shell.
+    pub(super) fn cargo_watch(&mut self, run: &mut Run<'_>) {
+        for line in run.args.values("-x") {
+            self.child(run.state, |judge, state| {
+                judge.shell_string(&format!("cargo {line}"), state, &Stream::Unknown)
+            });
+        }
     }
 
     /// `yarn workspace NAME …` is yarn again, in that workspace.

@@ -12,8 +12,17 @@ const DEVICE_TASKS: &str =
     "*-flash flash-* erase-* erase_* *_flash efuse-* uploadfs* program fuses";
 
 /// Tasks of well-known plugins whose words do not say what they do.
-const PLUGIN_TASKS: [(&str, Class); 5] = [
-    ("db:setup", Class::DATA_DELETE),
+const PLUGIN_TASKS: [(&str, Class); 8] = [
+    ("db:setup model:prune backup:clean", Class::DATA_DELETE),
+    ("sql:execute", Class::INFRA_CHANGE),
+    (
+        "sonar sonarqube sonar:sonar coveralls*",
+        Class::NETWORK_CALL,
+    ),
+    (
+        "dependency:purge-local-repository",
+        Class::DELETE_OUT_OF_SCOPE,
+    ),
     ("help:system", Class::CREDENTIAL),
     (
         "scm:checkin scm:tag scm:branch nexus-staging:* sonatype* sonaRelease",
@@ -41,12 +50,25 @@ impl Judge<'_> {
         }
         if listed("install uninstall install-strip altinstall", name)
             && listed("make* gmake* ninja* cmake* meson* scons", rule)
+            && !run
+                .raw
+                .iter()
+                .any(|word| listed("DESTDIR=*", word) && word != "DESTDIR=")
         {
             return self.find(Class::WRITE_OUT_OF_SCOPE, "installs outside the project");
         }
         // Maven's `exec:exec` runs whatever a property names.
         if listed("exec:exec *:exec-maven-plugin:*exec groovy:*", name) {
             return self.opaque("runs a program that a property names");
+        }
+        if rule.starts_with("mvn")
+            && listed("*.*:*:*", name)
+            && !name.starts_with("org.apache.maven.plugins:")
+        {
+            self.find(
+                Class::DEPS_ADD,
+                format!("fetches and runs {}", value::shown(name)),
+            );
         }
         if name == "env" && rule.starts_with("npm ") {
             return self.find(Class::CREDENTIAL, "prints every variable, secrets included");
@@ -150,11 +172,20 @@ impl Judge<'_> {
                     &run.state.cwd,
                 );
             }
+            self.possible_command(&[text.to_owned()], run.state);
             self.assign(
                 name.trim_end_matches([':', '+', '?']),
                 vec![text.to_owned()],
                 run.state,
             );
+        }
+        self.database_variables(run.state);
+        for word in args
+            .operands_from(1)
+            .iter()
+            .filter(|word| word.contains(' '))
+        {
+            self.possible_command(std::slice::from_ref(word), run.state);
         }
         if args.role(0) == Role::Task && args.operands.iter().all(|word| word.contains('=')) {
             self.recipe(None, run);

@@ -13,6 +13,7 @@
 //! | `@name` | Code that judges what a row cannot say |
 //! | `like=a,b` | It also has the flags and subcommands of those rows |
 //! | `help=-a,-b` | Given alone, these only print, as `--help` does |
+//! | `helps` | `--help` only prints, whatever its operands are |
 //! | `long` | A flag with one dash is one word, not a bundle of letters |
 //! | `starts` | It takes any start of a long flag for the whole |
 //! | `toolchain` | A first word such as `+nightly` picks a toolchain |
@@ -41,6 +42,7 @@ const TABLES: &str = concat!(
     include_str!("system.rules"),
     include_str!("git.rules"),
     include_str!("hosts.rules"),
+    include_str!("agents.rules"),
     include_str!("runners.rules"),
     include_str!("rust.rules"),
     include_str!("go.rules"),
@@ -356,7 +358,7 @@ mod tests {
                 .take_while(|attribute| !attribute.starts_with('-'))
             {
                 let known = value::listed(
-                    "long own starts toolchain filter token locates locates=* @* help=-*",
+                    "long own helps starts toolchain filter token locates locates=* @* help=*",
                     attribute,
                 ) || attribute.strip_prefix('+').is_some_and(is_class)
                     || attribute.strip_prefix("peer=").is_some_and(is_class)

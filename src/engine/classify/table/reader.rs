@@ -379,23 +379,27 @@ impl Reading {
     /// It only asks for help or a version.
     pub fn asks_for_help(&self) -> bool {
         let at_top = self.rows.len() == 1;
-        let names_a_subcommand = self.is_tool()
+        let is_cloud = self.handler() == Some("cloud");
+        let is_a_suite = self.is_tool() && (!at_top || is_cloud || self.has_subcommands());
+        // Any other operand may be a program or a task, which is handed the flag and may ignore it.
+        let names_a_subcommand = is_a_suite
             && self.role(0) == Role::Text
             && self.operands.iter().all(|word| value::is_exact(word))
-            && match self.operands.as_slice() {
-                [_] if self.has_subcommands() => true,
-                path => self.handler() == Some("cloud") && !path.iter().any(|word| word == "run"),
-            };
-        let is_help = |flag: &str| flag == "--help" || (flag == "-help" && self.is("long"));
-        self.only_informs
-            || self.flags.is_empty()
-                && match (self.unlisted.as_slice(), self.operands.as_slice()) {
-                    ([flag], []) => is_help(flag) || (at_top && flag == "--version"),
-                    ([flag], _) => is_help(flag) && names_a_subcommand && self.strays.len() == 1,
-                    ([], [word]) => {
-                        at_top && names_a_subcommand && value::listed("help version", word)
-                    }
-                    _ => false,
-                }
+            && (self.is("helps")
+                || self.operands.len() == 1 && self.has_subcommands()
+                || is_cloud && !self.operands.iter().any(|word| word == "run"));
+        let is_help = |flag: &str| {
+            flag == "--help" || (flag == "-h" && is_a_suite) || (flag == "-help" && self.is("long"))
+        };
+        let informs = match (self.strays.as_slice(), self.operands.as_slice()) {
+            ([flag], []) => is_help(flag) || (at_top && flag == "--version"),
+            ([flag], _) => is_help(flag) && names_a_subcommand,
+            ([], [word]) if word == "version" => at_top && names_a_subcommand,
+            ([], [word, ..]) if word == "help" => {
+                at_top && is_a_suite && self.role(0) == Role::Text
+            }
+            _ => false,
+        };
+        self.only_informs || informs && self.flags.is_empty()
     }
 }
