@@ -92,7 +92,10 @@ impl Terms {
             ReachKind::Bytes => Reach::Bytes(hash),
             ReachKind::Rule if question.classes().any(goes_by_arguments) => {
                 findings()?;
-                if call.forms.is_empty() || call.forms.iter().any(|form| form.text.is_none()) {
+                if call.forms.is_empty() {
+                    return Err(cannot("its request does not say what kind of call it is"));
+                }
+                if call.forms.iter().any(|form| form.text.is_none()) {
                     return Err(cannot("another call of its kind could do far more harm"));
                 }
                 Reach::Forms(call.forms.clone())

@@ -32,6 +32,7 @@ fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
                 );
             }
         }
+        find_login(text, &command.words, secrets);
         let reads = |command: &Command| reads_a_secret_in(part(text, &command.span()));
         let pipeline = commands
             .iter()
@@ -171,6 +172,21 @@ fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secret
     }
     if is_among("bundle bundler", name) {
         find_source_login(text, arguments, secrets);
+    }
+}
+
+/// `-u USER -p PASSWORD`, whatever the program. Numbers there are ports or processes.
+fn find_login(text: &[u8], words: &[Word], secrets: &mut Secrets) {
+    let value_of = |flag: &[u8]| {
+        let [_, value] = words
+            .array_windows()
+            .find(|[word, _]| part(text, word) == flag)?;
+        let is_word =
+            |bytes: &[u8]| !bytes.starts_with(b"-") && bytes.iter().any(u8::is_ascii_alphabetic);
+        is_word(part(text, value)).then_some(value)
+    };
+    if let Some((_, password)) = value_of(b"-u").zip(value_of(b"-p")) {
+        hide(text, password.clone(), secrets);
     }
 }
 

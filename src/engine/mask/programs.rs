@@ -7,11 +7,11 @@ pub const FLAGS: &[(&str, &str)] = &[
         "-p",
     ),
     (
-        "unlock-keychain create-keychain useradd usermod rabbitmqadmin psexec rdesktop beeline ncftpput ncftpget",
+        "unlock-keychain create-keychain useradd usermod rabbitmqadmin beeline",
         "-p",
     ),
     ("login", "-t -k"),
-    ("vercel doctl", "-t"),
+    ("vercel doctl influx", "-t"),
     ("ab", "-A -P"),
     ("signtool xfreerdp schtasks", "/p /rp"),
     ("curl", "-u -U -b -E --user --proxy-user --cookie --cert"),
@@ -36,7 +36,7 @@ pub const FLAGS: &[(&str, &str)] = &[
     ("put-parameter", "--value"),
     ("clickhouse-client influx", "-password"),
     ("consul", "-encrypt"),
-    ("swaks", "-ap"),
+    ("swaks sendemail", "-ap -xp"),
 ];
 
 /// These take a password only when it is joined to `-p`.

@@ -58,13 +58,8 @@ fn credentials_before(text: &[u8], at: usize) -> Option<Range<usize>> {
         None => {
             let word = after_last(b" \t\n\"'`");
             let colon = skip(before, word, |byte| byte != b':');
-            // A share may be mounted in a folder that is named for its login.
-            let mark = if before.get(word) == Some(&b'/') {
-                b'/'
-            } else {
-                b'='
-            };
-            let sign = memchr::memrchr(mark, part(before, &(word..colon)));
+            // A domain or a folder may come before the user's name.
+            let sign = memchr::memrchr2(b'=', b'/', part(before, &(word..colon)));
             sign.map_or(word, |sign| word + sign + 1)
         }
     };
