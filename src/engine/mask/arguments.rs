@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::named::{Naming, in_name, naming};
 use super::programs::{
-    FLAGS, JOINED, LOGIN_SETTINGS, OPERANDS, READERS, SET_BY_NAME, SET_SECRETS, SWITCHES,
+    FLAGS, JOINED, LOGIN_SETTINGS, OPERANDS, PASSIVE, READERS, SET_BY_NAME, SET_SECRETS, SWITCHES,
     TAKE_FIRST,
 };
 use super::words::{Command, Word, commands, quoted_part};
@@ -17,9 +17,13 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
 fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
     let commands = commands(text);
     for (index, command) in commands.iter().enumerate() {
+        let program = command.words.first().map(|word| part(text, word));
+        let is_passive = program.is_some_and(|program| is_among(PASSIVE, program));
         for (at, word) in command.words.iter().enumerate() {
-            let after = command.words.get(at + 1..).unwrap_or_default();
-            find_after(text, word, after, secrets);
+            if !is_passive {
+                let after = command.words.get(at + 1..).unwrap_or_default();
+                find_after(text, word, after, secrets);
+            }
             // A script for `sh -c` or `ssh`, or a command in a JSON string.
             if depth < 3 && part(text, word).contains(&b' ') {
                 let inner = quoted_part(text, word);

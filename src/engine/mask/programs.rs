@@ -1,5 +1,8 @@
 //! Where programs take their secrets. Each list is of words, with spaces between.
 
+/// The commonest programs that take no secret and start no other, whose words need no looking up.
+pub const PASSIVE: &str = "cd ls cat head tail wc grep rg sed sort uniq diff mkdir touch cp mv";
+
 /// Programs or subcommands, and their flags that take a secret, joined to the flag or after it.
 pub const FLAGS: &[(&str, &str)] = &[
     (
