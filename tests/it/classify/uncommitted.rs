@@ -132,6 +132,8 @@ fn a_script_that_git_has_never_seen_is_read_as_far_as_it_can_be() {
     let checkout = Checkout::new();
     let quiet = "#!/bin/bash\nset -eu\ncd \"$(dirname \"$0\")\"\nacme build \"$OUT\"\nrm -rf \"$OUT\"\n./loop.sh\n";
     checkout.project.write("loop.sh", quiet);
+    let from_above = "cd \"$(dirname \"${BASH_SOURCE[0]}\")/..\"\nrm -rf src\n";
+    checkout.project.write("scripts/up.sh", from_above);
     checkout
         .project
         .write("tidy.sh", "acme build\nrm -rf \"$1\"\n");

@@ -226,7 +226,8 @@ impl Judge<'_> {
                 &Stream::Unknown,
             )
         });
-        for finding in findings.into_iter().filter(is_certain) {
+        let matters = |finding: &Finding| finding.class != Class::READ_SHELL && is_certain(finding);
+        for finding in findings.into_iter().filter(matters) {
             self.adopt(value::file_name(path), finding);
         }
     }
