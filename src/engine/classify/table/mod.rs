@@ -17,6 +17,7 @@
 //! | `long` | A flag with one dash is one word, not a bundle of letters |
 //! | `starts` | It takes any start of a long flag for the whole |
 //! | `toolchain` | A first word such as `+nightly` picks a toolchain |
+//! | `ordered` | Flags after an operand are not its own, as if after `--` |
 //! | `own` | Its flags do not hold for its subcommands |
 //! | `filter` | It prints some of the lines that it reads |
 //! | `token` | It prints a number, a hash or a date |
@@ -358,7 +359,7 @@ mod tests {
                 .take_while(|attribute| !attribute.starts_with('-'))
             {
                 let known = value::listed(
-                    "long own helps starts toolchain filter token locates locates=* @* help=*",
+                    "long own ordered helps starts toolchain filter token locates locates=* @* help=*",
                     attribute,
                 ) || attribute.strip_prefix('+').is_some_and(is_class)
                     || attribute.strip_prefix("peer=").is_some_and(is_class)

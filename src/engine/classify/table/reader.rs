@@ -62,9 +62,14 @@ impl Reading {
         let (mut open_flag, mut options_ended) = (false, false);
         while let Some(argument) = rest.next() {
             let follows_open_flag = std::mem::take(&mut open_flag);
-            if argument == "--" && !options_ended {
+            let is_flag = argument.starts_with('-') && argument.len() > 1;
+            let is_passed_on = is_flag && !reading.operands.is_empty() && reading.is("ordered");
+            if (argument == "--" || is_passed_on) && !options_ended {
                 (reading.dashes, options_ended) = (Some(reading.operands.len()), true);
-            } else if argument.starts_with('-') && argument.len() > 1 && !options_ended {
+                if argument != "--" {
+                    reading.operands.push(argument.clone());
+                }
+            } else if is_flag && !options_ended {
                 let known = reading.unlisted.len();
                 open_flag = !reading.flag(argument, &mut rest) && !argument.contains('=');
                 if reading.unlisted.len() > known {
@@ -201,7 +206,10 @@ impl Reading {
         rest: &mut std::slice::Iter<'_, String>,
     ) {
         let roles = spec.after('=').unwrap_or("?");
-        let optional = roles.starts_with('?');
+        // npm reads `--dry-run false` as a flag and its value.
+        let is_turned_off =
+            spec.is_reassuring() && rest.as_slice().first().is_some_and(|next| next == "false");
+        let optional = roles.starts_with('?') && !is_turned_off;
         let mut given = attached
             .map(str::to_owned)
             .into_iter()
@@ -281,10 +289,12 @@ impl Reading {
 
     /// Whether, given these `arguments`, it prints where a toolchain or a package is installed.
     pub fn locates(&self, arguments: &[String]) -> bool {
+        let starts_another = !self.operands.is_empty() && self.role(0).takes_the_rest();
         self.row.attribute("locates") == Some("")
-            || arguments
-                .iter()
-                .any(|word| self.row.lists("locates=", word))
+            || !starts_another
+                && arguments
+                    .iter()
+                    .any(|word| self.row.lists("locates=", word))
     }
 
     /// The role of the operand at `index`.
