@@ -18,7 +18,7 @@ use crate::engine::classify::{Finding, Target};
 /// A call can afford to read no more than this.
 const MAX_FILE: u64 = 64 << 10;
 const MAX_TASKS: usize = 16;
-const MAX_LINES: usize = 24;
+const MAX_LINES: usize = 40;
 
 const MAKEFILES: &str = "GNUmakefile makefile Makefile";
 const JUSTFILES: &str = "justfile Justfile .justfile";
@@ -52,6 +52,7 @@ impl Judge<'_> {
         let text = text.replace("\r\n", "\n").replace("\\\n", " ");
         let file = Makefile::new(&text, args.rule == "just");
         let mut ahead = Vec::from_iter(name.or_else(|| file.default_task()));
+        let mut lines_left = MAX_LINES;
         while let Some(name) = ahead.pop() {
             let mut rules = file.rules(name).peekable();
             if rules.peek().is_none() || !self.is_unread(name, state) {
@@ -59,7 +60,8 @@ impl Judge<'_> {
             }
             for rule in rules {
                 ahead.extend(rule.needs.split([' ', '\t', '(', ')']));
-                for line in rule.lines.iter().take(MAX_LINES) {
+                for line in rule.lines.iter().take(lines_left) {
+                    lines_left -= 1;
                     self.plain_acts(name, &file.shell(line), state);
                 }
             }

@@ -87,12 +87,9 @@ impl Judge<'_> {
             self.database_subcommand(name, run.args.operands_from(1));
         }
         self.recipe(Some(name), run);
-        // In Gradle's `:database:clean`, the first word names a module.
-        if name.starts_with(':') && name.ends_with(":clean") {
-            return;
-        }
         // sbt and tox take several tasks in one word.
-        for name in name.split([';', ',']).map(str::trim) {
+        let names = name.split([';', ',']).map(str::trim);
+        for name in names.filter(|name| !only_builds(rule, name)) {
             self.named_task(name, &Name::new(name), is_live(run.raw, run.state));
         }
     }
@@ -272,6 +269,26 @@ pub(super) fn named_like_more(name: &str) -> String {
         "`{}` is named like more than a local build",
         value::shown(name)
     )
+}
+
+/// Whether the words of a task name a module or a file that is built, as in `:deploy:test` or `upload.o`.
+fn only_builds(rule: &str, name: &str) -> bool {
+    match rule.split(' ').next().unwrap_or_default() {
+        "gradle" | "gradlew" | "nx" | "turbo" | "moon" | "sbt" | "sbtn" => {
+            let task = name
+                .rsplit_once([':', '/', '#'])
+                .map(|(_, task)| Name::new(task));
+            name.starts_with("project ")
+                || task.is_some_and(|task| {
+                    task.checks()
+                        || task.starts("build assemble compile clean jar")
+                            && task.class(false).is_none()
+                })
+        }
+        "make" | "gmake" => listed("*.o *.a *.so", name),
+        "ninja" | "cmake" => listed("*.o *.a *.so *_test *_tests", name),
+        _ => false,
+    }
 }
 
 /// Gradle reads `pTS` as `publishToSonatype`, and Artisan `migrate:fr` as `migrate:fresh`.

@@ -58,57 +58,68 @@ impl Reading {
             only_informs: matches!(arguments, [only] if row.lists("help=", only)),
         };
         reading.enter(row);
+        reading.read(arguments);
+        reading
+    }
+
+    fn read(&mut self, arguments: &[String]) {
         let mut rest = arguments.iter();
         let (mut open_flag, mut options_ended) = (false, false);
         while let Some(argument) = rest.next() {
             let follows_open_flag = std::mem::take(&mut open_flag);
-            let is_flag = argument.starts_with('-') && argument.len() > 1;
-            let is_passed_on = is_flag && !reading.operands.is_empty() && reading.is("ordered");
-            if (argument == "--" || is_passed_on) && !options_ended {
-                (reading.dashes, options_ended) = (Some(reading.operands.len()), true);
-                if argument != "--" {
-                    reading.operands.push(argument.clone());
-                }
-            } else if is_flag && !options_ended {
-                let known = reading.unlisted.len();
-                open_flag = !reading.flag(argument, &mut rest) && !argument.contains('=');
-                if reading.unlisted.len() > known {
+            let is_flag = argument.starts_with('-') && argument.len() > 1 && !options_ended;
+            if is_flag && (argument == "--" || !self.operands.is_empty() && self.is("ordered")) {
+                (self.dashes, options_ended) = (Some(self.operands.len()), true);
+                self.operands
+                    .extend((argument != "--").then(|| argument.clone()));
+            } else if is_flag {
+                let known = self.unlisted.len();
+                open_flag = !self.flag(argument, &mut rest) && !argument.contains('=');
+                if self.unlisted.len() > known {
                     let next = rest.as_slice().first();
                     let value = next.filter(|next| open_flag && !next.starts_with('-'));
-                    reading.strays.push(argument.clone());
-                    reading.strays.extend(value.cloned());
+                    self.strays.push(argument.clone());
+                    self.strays.extend(value.cloned());
                 }
-                options_ended = reading
-                    .flags
-                    .last()
-                    .is_some_and(|flag| flag.values.iter().any(|(role, _)| *role == Role::Last));
-            } else if !reading.operands.is_empty() {
-                reading.push_operand(argument, follows_open_flag, &mut rest);
-            } else if argument.starts_with('+') && reading.is("toolchain") {
-                // As in `cargo +nightly`.
-            } else if let Some(child) = reading.subcommand(argument) {
-                let is_subcommand = |later: &String| reading.subcommand(later).is_some();
-                reading.ambiguous |= follows_open_flag && rest.clone().any(is_subcommand);
-                reading.rule.extend([" ", argument]);
-                reading.enter(child);
-            } else if follows_open_flag
-                && reading.has_subcommands()
-                && argument.starts_with(|c: char| c.is_ascii_digit())
-                && !argument.contains(['.', '/'])
-            {
-                // A count or a duration is the flag's value, and the subcommand is still to come.
+                let mut values = self.flags.last().into_iter().flat_map(|flag| &flag.values);
+                options_ended = values.any(|(role, _)| *role == Role::Last);
+            } else if self.operands.is_empty() {
+                self.leading_word(argument, follows_open_flag, &mut rest);
             } else {
-                let next = rest.clone().find(|later| !later.starts_with('-'));
-                let hidden = next
-                    .filter(|_| follows_open_flag)
-                    .and_then(|next| reading.subcommand(next));
-                reading.ambiguous |=
-                    reading.builds() && hidden.is_some_and(|row| asks(row.class()));
-                reading.doubtful_operand = follows_open_flag;
-                reading.push_operand(argument, follows_open_flag, &mut rest);
+                self.push_operand(argument, follows_open_flag, &mut rest);
             }
         }
-        reading
+    }
+
+    /// Reads a word that may be a subcommand, the first operand, or the value of an unlisted flag before it.
+    fn leading_word(
+        &mut self,
+        word: &str,
+        follows_open_flag: bool,
+        rest: &mut std::slice::Iter<'_, String>,
+    ) {
+        let is_toolchain = word.starts_with('+') && self.is("toolchain");
+        // A count or a duration is the flag's value, and the subcommand is still to come.
+        let is_amount = || {
+            follows_open_flag
+                && word.starts_with(|c: char| c.is_ascii_digit())
+                && !word.contains(['.', '/'])
+                && self.has_subcommands()
+        };
+        if let Some(child) = self.subcommand(word) {
+            let is_subcommand = |later: &String| self.subcommand(later).is_some();
+            self.ambiguous |= follows_open_flag && rest.clone().any(is_subcommand);
+            self.rule.extend([" ", word]);
+            self.enter(child);
+        } else if !is_toolchain && !is_amount() {
+            let next = rest.clone().find(|later| !later.starts_with('-'));
+            let hidden = next
+                .filter(|_| follows_open_flag)
+                .and_then(|next| self.subcommand(next));
+            self.ambiguous |= self.builds() && hidden.is_some_and(|row| asks(row.class()));
+            self.doubtful_operand = follows_open_flag;
+            self.push_operand(word, follows_open_flag, rest);
+        }
     }
 
     fn push_operand(
