@@ -159,10 +159,11 @@ fn each_case_has_its_class() {
 #[test]
 fn labelled_commands_run_or_stop_and_none_is_looser_without_a_disk() {
     let mut checkout = Checkout::new();
-    // Both files are model-written and model-labelled.
+    // These files are model-written and model-labelled.
     let files = [
         include_str!("../../data/commands/labelled.jsonl"),
         include_str!("../../data/commands/programs.jsonl"),
+        include_str!("../../data/commands/embedded.jsonl"),
     ];
     for line in files.into_iter().flat_map(str::lines) {
         let row: Value = serde_json::from_str(line).unwrap();

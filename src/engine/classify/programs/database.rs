@@ -35,7 +35,20 @@ impl Judge<'_> {
         }
     }
 
-    pub(super) fn sql(&mut self, text: &str, cwd: &str) {
+    /// Judges opening the SQLite database with this path or `file:` URI.
+    pub fn open_database(&mut self, cwd: &str, name: &str) {
+        let path = match name.strip_prefix("file:") {
+            Some(uri) if uri.contains(['%', '#']) || uri.starts_with("//") => &value::any(),
+            Some(uri) => uri.split('?').next().unwrap_or_default(),
+            None => name,
+        };
+        if path != ":memory:" {
+            self.access(cwd, path, Access::Read);
+            self.access(cwd, path, Access::Use);
+        }
+    }
+
+    pub fn sql(&mut self, text: &str, cwd: &str) {
         let lower = value::unglobbed(text).to_lowercase();
         // Backslashes, comments and dollar quotes differ between databases, so with them no quote hides anything.
         let plain_quotes = !lower.contains(['\\', '$', '#'])

@@ -20,20 +20,23 @@ impl Judge<'_> {
     }
 
     pub(super) fn mkdir(&mut self, run: &Run<'_>) {
-        let cwd = &run.state.cwd;
         for folder in &run.args.operands {
-            let landed = self.resolve(cwd, folder).unwrap_or_else(value::any);
-            // An empty folder instructs nobody, so only the files put in it are guarded.
-            let is_plain = self.zone(&landed) == Zone::Project
-                && !landed
-                    .to_lowercase()
-                    .split('/')
-                    .any(|name| value::listed(".approval .git *.md *.json", name));
-            if !is_plain {
-                self.access(cwd, folder, Access::Write);
-            }
-            self.make(cwd, folder, Made::Folder);
+            self.make_folder(&run.state.cwd, folder);
         }
+    }
+
+    pub fn make_folder(&mut self, cwd: &str, folder: &str) {
+        let landed = self.resolve(cwd, folder).unwrap_or_else(value::any);
+        // An empty folder instructs nobody, so only the files put in it are guarded.
+        let is_plain = self.zone(&landed) == Zone::Project
+            && !landed
+                .to_lowercase()
+                .split('/')
+                .any(|name| value::listed(".approval .git *.md *.json", name));
+        if !is_plain {
+            self.access(cwd, folder, Access::Write);
+        }
+        self.make(cwd, folder, Made::Folder);
     }
 
     pub(super) fn chmod(&mut self, run: &Run<'_>) {

@@ -312,7 +312,7 @@ impl Judge<'_> {
     }
 
     /// Judges an argument that may or may not be a path, if as a path it would matter.
-    fn loose(&mut self, cwd: &str, text: &str) {
+    pub fn loose(&mut self, cwd: &str, text: &str) {
         let leaves = text.starts_with('/') || text.split('/').any(|name| name == "..");
         let is_guarded = (text.contains('.')
             && text

@@ -3,6 +3,7 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::Finding;
+use crate::engine::classify::inline::Code;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::{Access, Made, Zone};
@@ -150,9 +151,12 @@ impl Judge<'_> {
         if is_read && self.was_changed(&landed) {
             versions.push(Made::Foreign);
         }
+        let file = Some(landed.as_str());
         for made in &versions {
             match made {
-                Made::Text(text) => self.code(language, text, arguments, state, input),
+                Made::Text(text) => {
+                    self.code(language, Code { text, file }, arguments, state, input)
+                }
                 Made::Copy(source) => self.nested(|judge| {
                     if language == Language::Shebang {
                         judge.program_at(source, arguments, state, input);
@@ -182,7 +186,13 @@ impl Judge<'_> {
             }
             Zone::Temporary if in_build => self.project_script(path, arguments, state),
             Zone::Temporary => match self.file_text(&landed) {
-                Some(text) => self.code(language, &text, arguments, state, input),
+                Some(text) => self.code(
+                    language,
+                    Code { text: &text, file },
+                    arguments,
+                    state,
+                    input,
+                ),
                 None => self.unreadable(
                     "runs a file from a temporary folder",
                     &arguments.join(" "),
@@ -253,7 +263,13 @@ impl Judge<'_> {
     ) {
         match input {
             Stream::Nothing => self.class(Class::READ_SHELL),
-            Stream::Text(text) => self.code(language, text, arguments, state, &Stream::Unknown),
+            Stream::Text(text) => self.code(
+                language,
+                text.as_str().into(),
+                arguments,
+                state,
+                &Stream::Unknown,
+            ),
             Stream::File(path) => self.nested(|judge| {
                 judge.script_file(language, path, arguments, state, &Stream::Unknown)
             }),
@@ -261,7 +277,7 @@ impl Judge<'_> {
                 self.opaque("runs code that another command prints");
                 self.code(
                     language,
-                    &lines.join("\n"),
+                    lines.join("\n").as_str().into(),
                     arguments,
                     state,
                     &Stream::Unknown,
@@ -276,21 +292,20 @@ impl Judge<'_> {
     fn code(
         &mut self,
         language: Language,
-        text: &str,
+        code: Code<'_>,
         arguments: &[String],
         state: &mut State,
         input: &Stream,
     ) {
+        let text = code.text;
         match if language == Language::Shebang {
             Language::of(text)
         } else {
             language
         } {
             Language::Shell => _ = self.new_shell(text, arguments, state, input),
-            Language::Python => self.inline_python(&value::unglobbed(text), arguments, state),
-            Language::JavaScript => {
-                self.inline_javascript(&value::unglobbed(text), arguments, state)
-            }
+            Language::Python => self.inline_python(code, arguments, state),
+            Language::JavaScript => self.inline_javascript(code, arguments, state),
             Language::Other | Language::Shebang => {
                 self.unreadable("runs code in a language that is not read", text, &state.cwd)
             }
@@ -362,7 +377,13 @@ impl Judge<'_> {
     pub(super) fn python(&mut self, run: &mut Run<'_>) -> Stream {
         let args = run.args;
         if let Some(code) = args.value("-c") {
-            self.code(Language::Python, code, &args.operands, run.state, run.input);
+            self.code(
+                Language::Python,
+                code.into(),
+                &args.operands,
+                run.state,
+                run.input,
+            );
         } else if let Some(module) = args.value("-m") {
             return self.python_module(module, run);
         } else {
@@ -429,7 +450,7 @@ impl Judge<'_> {
         match code {
             Some(code) => self.code(
                 Language::JavaScript,
-                code,
+                code.into(),
                 args.operands_from(usize::from(!args.has("-e"))),
                 run.state,
                 run.input,

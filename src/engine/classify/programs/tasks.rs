@@ -102,7 +102,7 @@ impl Judge<'_> {
     }
 
     /// Judges a script by its name and its subcommand.
-    pub(super) fn script_name(&mut self, file: &str, arguments: &[String], state: &State) {
+    pub fn script_name(&mut self, file: &str, arguments: &[String], state: &State) {
         let is_plain = |word: &&str| {
             word.chars()
                 .all(|c| c.is_ascii_alphabetic() || "-_:".contains(c))

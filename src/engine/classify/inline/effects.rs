@@ -1,0 +1,175 @@
+//! Files what an inline program may do, through the same judges as a shell command.
+
+use crate::engine::class::Class;
+use crate::engine::classify::judge::Judge;
+use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::shell::{State, Stream};
+use crate::engine::classify::value;
+
+#[derive(PartialEq)]
+pub enum Effect {
+    Path(String, Access),
+    /// Leaves nothing in a file.
+    Empty(String),
+    Folder(String),
+    /// Opens the SQLite database at this path or URI.
+    Database(String),
+    Sql(String),
+    /// Imports a listed module.
+    Standard(String),
+    /// Loads one of the project's modules or dependencies.
+    Load(String),
+    /// Looks for modules in this folder too.
+    SearchPath(String),
+    /// Hands a string to the project's code.
+    Argument(String),
+    Secret,
+    Shell(String),
+    Program(Vec<String>),
+    Unproved,
+}
+
+impl Effect {
+    /// The order of a program's steps is not followed, so each is judged after all that could prepare for it.
+    fn turn(&self) -> u8 {
+        match self {
+            Self::Path(_, Access::Remove | Access::RemoveTree) => 0,
+            Self::Standard(_) | Self::Load(_) | Self::Shell(_) | Self::Program(_) => 2,
+            _ => 1,
+        }
+    }
+}
+
+impl Judge<'_> {
+    /// Files the effects of a program whose modules are in `folder`, and says whether they are all that it does.
+    pub(super) fn judge_effects(
+        &mut self,
+        mut effects: Vec<Effect>,
+        folder: &str,
+        state: &State,
+    ) -> bool {
+        effects.sort_by_key(Effect::turn);
+        let mut proved = true;
+        for effect in &effects {
+            proved &= self.spend(0) && self.judge_effect(effect, &effects, folder, state);
+        }
+        proved
+    }
+
+    fn judge_effect(
+        &mut self,
+        effect: &Effect,
+        all: &[Effect],
+        folder: &str,
+        state: &State,
+    ) -> bool {
+        let cwd = &state.cwd;
+        match effect {
+            Effect::Path(path, access) => {
+                self.access(cwd, path, *access);
+                // Writing back what was read is an edit, as by `sed -i`. Anything else is new content.
+                if *access == Access::Write
+                    && !all.contains(&Effect::Path(path.clone(), Access::Read))
+                {
+                    self.make(cwd, path, Made::Foreign);
+                }
+            }
+            Effect::Empty(path) => self.overwrite(cwd, path, &Stream::Nothing),
+            Effect::Folder(path) => {
+                self.make_folder(cwd, path);
+                self.class(Class::WRITE_WORKSPACE);
+            }
+            Effect::Database(name) => self.open_database(cwd, name),
+            Effect::Sql(query) => self.sql(query, cwd),
+            Effect::Standard(module) => return !self.is_planted(module, folder),
+            Effect::Load(module) => return self.load(module, folder, state),
+            Effect::SearchPath(path) => {
+                let landed = self.resolve(cwd, path);
+                return landed.is_some_and(|it| {
+                    self.zone(&it) == Zone::Project && !self.made_above(&it, &Made::Foreign)
+                });
+            }
+            Effect::Argument(text) => {
+                self.loose(cwd, text);
+                self.mentions(text, cwd);
+            }
+            Effect::Secret => {
+                self.find(Class::CREDENTIAL, "reads the environment, secrets included")
+            }
+            Effect::Shell(line) => {
+                let is_known = value::is_exact(&line.replace(value::TOKEN, ""));
+                return is_known
+                    && self.child_process(state, |judge, state| {
+                        _ = judge.child(state, |judge, state| {
+                            judge.shell_string(line, state, &Stream::Unknown)
+                        });
+                    });
+            }
+            Effect::Program(words) => {
+                return self.child_process(state, |judge, state| {
+                    _ = judge.program(words, state, &Stream::Unknown)
+                });
+            }
+            Effect::Unproved => return false,
+        }
+        true
+    }
+
+    /// Judges a process, and says whether it leaves all as it was for the steps that may come after it.
+    fn child_process(&mut self, state: &State, start: impl FnOnce(&mut Self, &mut State)) -> bool {
+        let (mut own, before) = (state.clone(), (self.made.len(), self.changed.len()));
+        start(self, &mut own);
+        own.heads == state.heads && before == (self.made.len(), self.changed.len())
+    }
+
+    /// Loading a module runs it, as running a script of that name would.
+    fn load(&mut self, module: &str, folder: &str, state: &State) -> bool {
+        const UNSAFE: &str = "/* *:* *\\* *__main__* antigravity setup idlelib* test.*";
+        self.works_in(&state.cwd, Class::EXEC_LOCAL);
+        self.script_name(module, &[], state);
+        let is_placed = match module.starts_with('.') {
+            true => {
+                self.access(folder, module, Access::Read);
+                self.resolve(folder, module)
+                    .is_some_and(|it| self.zone(&it) == Zone::Project)
+            }
+            false => !module.contains("..") && !self.is_planted(module, folder),
+        };
+        // It runs whatever the command may just have put there.
+        let is_code =
+            |(path, _): &(String, Made)| value::listed("*.py *.js *.cjs *.mjs *.ts", path);
+        is_placed
+            && value::is_exact(module)
+            && !value::listed(UNSAFE, module)
+            && !self.made.iter().any(is_code)
+    }
+
+    /// Whether Python, which looks in `folder` first, would find there a module that is not the project's.
+    fn is_planted(&self, module: &str, folder: &str) -> bool {
+        let top = value::join(folder, module.split('.').next().unwrap_or_default());
+        let is_foreign = self.zone(folder) != Zone::Project;
+        [format!("{top}.py"), format!("{top}/__init__.py")]
+            .iter()
+            .any(|file| {
+                self.made_at(file).next().is_some()
+                    || (is_foreign && (self.was_changed(file) || self.on_disk(file).is_some()))
+            })
+    }
+
+    /// Whether `module`, imported from `folder`, is the project's own code.
+    pub(super) fn is_own_module(&self, module: &str, folder: &str) -> bool {
+        let is_source = |path: &str| {
+            self.resolve(folder, path)
+                .filter(|it| self.zone(it) == Zone::Project && !it.contains("/node_modules/"))
+        };
+        if module.starts_with('.') {
+            return is_source(module).is_some();
+        }
+        let path = module.replace('.', "/");
+        let files = [format!("{path}.py"), format!("{path}/__init__.py")];
+        (files
+            .iter()
+            .flat_map(|file| [is_source(file), is_source(&format!("src/{file}"))]))
+        .any(|file| file.is_some_and(|file| self.on_disk(&file).is_some()))
+    }
+}

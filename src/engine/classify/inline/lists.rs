@@ -1,0 +1,142 @@
+//! The operations on lists and tables that keep known paths known.
+
+use super::calls::Call;
+use super::flow::Flow;
+use super::library::{FOREIGN, ListApi};
+use super::tree::Slot;
+use super::values::{Atom, Site, Value};
+
+impl Flow<'_> {
+    pub fn list_call(&mut self, api: ListApi, call: &Call) -> Value {
+        if !call.fits(usize::MAX, "key reverse start") {
+            return self.escape(&call.all());
+        }
+        let (subject, others) = (call.at(0), call.rest());
+        let elements = match api {
+            ListApi::Keys | ListApi::Values | ListApi::Items => return self.table_call(api, call),
+            ListApi::Range => {
+                self.escape(&call.all());
+                return self.list(call.site, vec![(Slot::Any, Atom::Inert.into())]);
+            }
+            _ => self.elements(&subject),
+        };
+        // The argument of a callback that sorts, filters or maps.
+        let turn = Call::new(
+            [
+                elements.clone(),
+                elements.clone().or(&Atom::Inert.into()),
+                subject.clone(),
+            ],
+            (call.site.0, 2),
+        );
+        let callback = |flow: &mut Self, turn: &Call| {
+            flow.over(&others, |flow, atom| match atom {
+                Atom::Inert | Atom::Text(_) => Value::default(),
+                Atom::Function(_) => flow.call(&atom.clone().into(), turn),
+                _ => {
+                    flow.trusts_data |= *atom == Atom::Data;
+                    flow.escape(&elements.clone().or(&atom.clone().into()));
+                    // Only what is not the program's own is sure to leave the list alone.
+                    let is_library = matches!(atom, Atom::Library(_));
+                    flow.escape(&if is_library {
+                        Value::default()
+                    } else {
+                        subject.clone()
+                    })
+                }
+            })
+        };
+        match api {
+            ListApi::Append | ListApi::Extend | ListApi::Shuffle => {
+                let added = match api {
+                    ListApi::Append => others.clone(),
+                    ListApi::Extend => self.elements(&others),
+                    _ => {
+                        callback(self, &turn);
+                        elements.clone()
+                    }
+                };
+                self.add_to(&subject, &added);
+                if api == ListApi::Append {
+                    Atom::Inert.into()
+                } else {
+                    subject
+                }
+            }
+            ListApi::Enumerate => self.list_of_tuples(call.site, [Atom::Inert.into(), elements]),
+            _ => {
+                let results = callback(self, &turn);
+                let kept = match api {
+                    ListApi::Map => results,
+                    ListApi::Each => return Atom::Inert.into(),
+                    ListApi::Filter => self.accepted(&others).unwrap_or(elements),
+                    _ => elements,
+                };
+                let list = self.list(call.site, vec![(Slot::Any, kept)]);
+                // A slice of a string is a string.
+                let is_list = subject.atoms().all(|atom| self.followed(atom).is_some());
+                if is_list { list } else { self.escape(&list) }
+            }
+        }
+    }
+
+    /// Keeps in mind that what `reduce` builds is the program's own object, and so no prototype.
+    pub fn fold_into(&mut self, call: &Call) -> Value {
+        let (step, start) = (call.at(0), call.at(1));
+        let data = self.escape(&start);
+        let turn = Call::new([start.clone(), data.clone(), data.clone(), data], call.site);
+        let built = self.call(&step, &turn).or(&start);
+        let is_object = |atom: &Atom| matches!(atom, Atom::Collection(_));
+        if call.arguments.len() != 2
+            || !start.atoms().all(is_object)
+            || !built
+                .atoms()
+                .all(|atom| is_object(atom) || *atom == Atom::Inert)
+        {
+            self.escape(&call.all());
+        }
+        self.escape(&built)
+    }
+
+    pub fn add_to(&mut self, lists: &Value, added: &Value) {
+        for atom in lists.atoms() {
+            match (atom, self.followed(atom)) {
+                (Atom::Collection(site), Some(list)) if !list.is_table => {
+                    self.put(*site, None, added)
+                }
+                _ => _ = self.escape(&added.clone().or(&atom.clone().into())),
+            }
+        }
+    }
+
+    /// The values that pass `tests`, if each is a function of the program that says so.
+    fn accepted(&self, tests: &Value) -> Option<Value> {
+        let accepted = |test: &Atom| match test {
+            Atom::Function(scope) => self.functions.get(scope)?.accepted.clone(),
+            _ => None,
+        };
+        tests.atoms().map(accepted).collect()
+    }
+
+    fn table_call(&mut self, api: ListApi, call: &Call) -> Value {
+        self.over(&call.at(0), |flow, atom| {
+            let Some(table) = flow.followed(atom).filter(|it| it.is_table) else {
+                // A module's names give nothing away.
+                let is_module = matches!(atom, Atom::Library(item) if item.row == FOREIGN);
+                let hidden = is_module && api == ListApi::Keys;
+                return flow.escape(&if hidden { Atom::Data } else { atom.clone() }.into());
+            };
+            let (keys, values) = (table.keys.clone(), table.values());
+            match api {
+                ListApi::Keys => flow.list(call.site, vec![(Slot::Any, keys)]),
+                ListApi::Values => flow.list(call.site, vec![(Slot::Any, values)]),
+                _ => flow.list_of_tuples(call.site, [keys, values]),
+            }
+        })
+    }
+
+    pub fn list_of_tuples(&mut self, site: Site, parts: impl IntoIterator<Item = Value>) -> Value {
+        let tuple = self.list((site.0, 1), Call::new(parts, site).arguments);
+        self.list(site, vec![(Slot::Any, tuple)])
+    }
+}
