@@ -1,5 +1,6 @@
 //! The classifier, called directly on a real checkout. No command here is executed.
 
+mod embedded;
 mod properties;
 mod shell;
 mod tasks;

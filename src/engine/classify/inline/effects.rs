@@ -80,7 +80,13 @@ impl Judge<'_> {
                 self.class(Class::WRITE_WORKSPACE);
             }
             Effect::Database(name) => self.open_database(cwd, name),
-            Effect::Sql(query) => self.sql(query, cwd),
+            Effect::Sql(query) => {
+                let is_scratch = |effect: &Effect| match effect {
+                    Effect::Database(name) => self.is_scratch_database(cwd, name),
+                    _ => true,
+                };
+                self.sql(query, cwd, all.iter().all(is_scratch));
+            }
             Effect::Standard(module) => return !self.is_planted(module, folder),
             Effect::Load(module) => return self.load(module, folder, state),
             Effect::SearchPath(path) => {
@@ -96,15 +102,7 @@ impl Judge<'_> {
             Effect::Secret => {
                 self.find(Class::CREDENTIAL, "reads the environment, secrets included")
             }
-            Effect::Shell(line) => {
-                let is_known = value::is_exact(&line.replace(value::TOKEN, ""));
-                return is_known
-                    && self.child_process(state, |judge, state| {
-                        _ = judge.child(state, |judge, state| {
-                            judge.shell_string(line, state, &Stream::Unknown)
-                        });
-                    });
-            }
+            Effect::Shell(line) => return self.child_shell(line, state),
             Effect::Program(words) => {
                 return self.child_process(state, |judge, state| {
                     _ = judge.program(words, state, &Stream::Unknown)
@@ -113,6 +111,16 @@ impl Judge<'_> {
             Effect::Unproved => return false,
         }
         true
+    }
+
+    /// Like [`Self::child_process`], for a line that a program hands to the shell.
+    pub fn child_shell(&mut self, line: &str, state: &State) -> bool {
+        value::is_exact(&line.replace(value::TOKEN, ""))
+            && self.child_process(state, |judge, state| {
+                judge.child(state, |judge, state| {
+                    judge.shell_string(line, state, &Stream::Unknown)
+                });
+            })
     }
 
     /// Judges a process, and says whether it leaves all as it was for the steps that may come after it.

@@ -1,6 +1,7 @@
 //! `awk` programs: whether they run commands or open files of their own.
 
 use super::Run;
+use super::scan::{Scanner, is_word};
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_secret_variable;
@@ -66,104 +67,139 @@ impl Judge<'_> {
     fn awk_effects(&mut self, lexemes: &[Lexeme], run: &Run<'_>) -> bool {
         use Lexeme::{Mark, Text, Word};
         let (mut known, mut depth) = (true, 0_usize);
-        // The depth of parentheses at which a `print` or `getline` is under way.
-        let (mut printing, mut reading) = (None, false);
-        let mut rest = lexemes;
-        while let Some((lexeme, after)) = rest.split_first() {
+        // The depths of parentheses at which a `print` and each `getline` are under way.
+        let (mut printing, mut reading) = (None, Vec::new());
+        for (at, lexeme) in lexemes.iter().enumerate() {
+            let (before, after) = (
+                lexemes.get(..at).unwrap_or_default(),
+                lexemes.get(at + 1..).unwrap_or_default(),
+            );
             let literal = match after {
                 [Text(text)] | [Text(text), Mark(';' | '}' | '\n' | ')'), ..] => Some(text),
                 _ => None,
             };
-            match (lexeme, after) {
-                (Word(word), [Mark('('), Text(command), ..]) if word == "system" => {
-                    self.shell_string(command, run.state.clone(), &Stream::Unknown);
-                    known = false;
+            let mut uses = |access| {
+                literal
+                    .inspect(|path| self.access(&run.state.cwd, path, access))
+                    .is_some()
+            };
+            match lexeme {
+                Word(word) => match (word.as_str(), before, after) {
+                    ("system", _, [Mark('('), Text(command), Mark(')'), ..]) => {
+                        known &= self.child_shell(command, run.state)
+                    }
+                    ("ENVIRON", _, [Mark('['), Text(name), Mark(']'), ..])
+                        if !is_secret_variable(name) => {}
+                    ("ENVIRON", ..) => {
+                        self.find(Class::CREDENTIAL, "reads the environment, secrets included")
+                    }
+                    // Compared with a file's name, and so not changed.
+                    (
+                        "ARGV",
+                        [.., Mark('=' | '!'), Mark('=')],
+                        [Mark('['), Word(_), Mark(']'), Mark('{' | ')' | '&'), ..],
+                    ) => {}
+                    ("system" | "ARGV" | "SYMTAB", ..) => known = false,
+                    ("print" | "printf", ..) => printing = Some(depth),
+                    ("getline", ..) => reading.push(depth),
+                    _ => {}
+                },
+                Mark('(' | '[') => depth += 1,
+                Mark(')' | ']') => {
+                    reading.retain(|since| *since < depth);
+                    depth = depth.saturating_sub(1);
                 }
-                (Word(word), [Mark('['), Text(name), Mark(']'), ..])
-                    if word == "ENVIRON" && !is_secret_variable(name) => {}
-                (Word(word), _) if word == "ENVIRON" => {
-                    self.find(Class::CREDENTIAL, "reads the environment, secrets included")
-                }
-                (Word(word), _) if value::listed("system ARGV SYMTAB", word) => known = false,
-                (Word(word), _) if word == "print" || word == "printf" => printing = Some(depth),
-                (Word(word), _) if word == "getline" => reading = true,
-                (Mark('('), _) => depth += 1,
-                (Mark(')'), _) => (depth, reading) = (depth.saturating_sub(1), false),
-                (Mark(';' | '}' | '\n'), _) => (printing, reading) = (None, false),
-                (Mark('>'), [Mark('>'), ..]) => {}
-                (Mark('>'), _) if printing == Some(depth) => {
+                Mark(';' | '}' | '\n') => (printing, reading) = (None, Vec::new()),
+                Mark('>') if matches!(after, [Mark('>'), ..]) => {}
+                Mark('>') if printing == Some(depth) => known &= uses(Access::Write),
+                Mark('<') if reading.last() == Some(&depth) => known &= uses(Access::Read),
+                Mark('|') => {
+                    let source = match (before, after) {
+                        ([.., Mark('(' | '{' | ';' | '\n'), Text(command)], [Word(word), ..])
+                            if word == "getline" =>
+                        {
+                            Some(command)
+                        }
+                        _ => None,
+                    };
                     known &= literal
-                        .inspect(|path| self.access(&run.state.cwd, path, Access::Write))
-                        .is_some()
+                        .or(source)
+                        .is_some_and(|command| self.child_shell(command, run.state));
                 }
-                (Mark('<'), _) if reading => {
-                    known &= literal
-                        .inspect(|path| self.access(&run.state.cwd, path, Access::Read))
-                        .is_some()
-                }
-                (Mark('|'), _) => {
-                    let sorts = literal.is_some_and(|command| {
-                        command.starts_with("sort")
-                            && command
-                                .chars()
-                                .all(|c| c.is_ascii_alphanumeric() || " -,".contains(c))
-                    });
-                    literal.into_iter().for_each(|command| {
-                        _ = self.shell_string(command, run.state.clone(), &Stream::Unknown)
-                    });
-                    known &= sorts;
-                }
-                (Mark('@' | value::ANY | value::OR), _) => known = false,
+                Mark('@') => known = false,
                 _ => {}
             }
-            rest = after;
         }
         known
     }
 }
 
 fn lexemes(program: &str) -> Option<Vec<Lexeme>> {
-    let (mut chars, mut lexemes) = (program.chars().peekable(), Vec::new());
-    while let Some(c) = chars.next() {
-        let after_value = match lexemes.last() {
-            Some(Lexeme::Word(word)) => !value::listed("print printf return in else do case", word),
-            Some(Lexeme::Mark(mark)) => ")]".contains(*mark),
-            other => other.is_some(),
-        };
-        match c {
-            '"' | '/' if c == '"' || !after_value => {
-                let (mut text, mut in_set) = (String::new(), false);
-                while let Some(next) = Some(chars.next().filter(|&next| next != '\n')?)
-                    .filter(|&next| next != c || in_set)
-                {
-                    in_set = c == '/' && (next == '[' || (in_set && next != ']'));
-                    text.push(next);
-                    text.extend(chars.next_if(|_| next == '\\'));
-                }
-                // A slash that we take for a pattern may be a division, and the pattern code.
-                if c == '/' && text.contains("system(") {
-                    return None;
-                }
-                lexemes.push(if c == '"' {
-                    Lexeme::Text(value::unescape(&text))
-                } else {
-                    Lexeme::Pattern
-                });
+    use Lexeme::{Mark, Word};
+    // An unknown value could close whatever it stands in, and go on with `system`.
+    if value::is_unknown(program) {
+        return None;
+    }
+    let (mut text, mut lexemes) = (Scanner(program), Vec::new());
+    // Whether each open parenthesis holds a condition, and whether the last one closed did.
+    let (mut conditions, mut after_condition) = (Vec::new(), false);
+    while let Some(c) = text.peek() {
+        if is_word(c) || c == value::TOKEN {
+            // A number ends where a name begins, as in `1system("x")`.
+            let word = match c {
+                'a'..='z' | 'A'..='Z' | '_' => text.run(|c| is_word(c) || c == value::TOKEN),
+                _ => text.run(|c| c.is_ascii_digit() || c == '.' || c == value::TOKEN),
+            };
+            // So does an exponent, as in `1e1system("x")`.
+            if text.0.starts_with(is_word) {
+                let exponent = text.word();
+                exponent
+                    .trim_start_matches(['e', 'E'])
+                    .chars()
+                    .all(|c| c.is_ascii_digit())
+                    .then_some(())?;
             }
-            '#' => while chars.next_if(|&next| next != '\n').is_some() {},
-            '\\' => _ = chars.next(),
-            '|' if chars.next_if_eq(&'|').is_some() => lexemes.push(Lexeme::Mark('&')),
-            '\n' if matches!(lexemes.last(), Some(Lexeme::Mark(',' | '&'))) => {}
-            ' ' | '\t' | '\r' => {}
-            _ if c.is_ascii_digit() || c == value::TOKEN => lexemes.push(Lexeme::Word(c.into())),
-            _ if c.is_ascii_alphabetic() || c == '_' => {
-                let rest = std::iter::from_fn(|| {
-                    chars.next_if(|&next| next.is_ascii_alphanumeric() || next == '_')
-                });
-                lexemes.push(Lexeme::Word([c].into_iter().chain(rest).collect()));
-            }
-            _ => lexemes.push(Lexeme::Mark(c)),
+            lexemes.push(Word(word.to_owned()));
+            continue;
         }
+        text.next();
+        let lexeme = match (c, lexemes.as_slice()) {
+            ('"', _) => Lexeme::Text(value::unescape(text.quoted('"')?)),
+            // Here one awk sees a division and another a pattern.
+            ('/', [.., Mark('+'), Mark('+')] | [.., Mark('-'), Mark('-')]) => return None,
+            ('/', [.., Word(word)]) if value::listed("length getline", word) => return None,
+            ('/', [.., Mark(')')]) if after_condition => return None,
+            ('/', [.., Word(word)])
+                if !value::listed("print printf return in else do case exit", word) =>
+            {
+                Mark(c)
+            }
+            ('/', [.., Mark(')' | ']') | Lexeme::Text(_) | Lexeme::Pattern]) => Mark(c),
+            ('/', _) => text
+                .pattern('/', true)
+                .filter(|it| !it.contains('\n'))
+                .map(|_| Lexeme::Pattern)?,
+            ('#', _) => {
+                text.line();
+                continue;
+            }
+            ('\\', _) if text.eat("\n") || text.eat("\r\n") => continue,
+            ('\\', _) => return None,
+            ('\n', [.., Mark(',' | '&' | '?' | ':')]) | (' ' | '\t' | '\r', _) => continue,
+            ('|', _) if text.eat("|") => Mark('&'),
+            ('(', before) => {
+                conditions.push(
+                    matches!(before, [.., Word(word)] if value::listed("if while for", word)),
+                );
+                Mark(c)
+            }
+            (')', _) => {
+                after_condition = conditions.pop()?;
+                Mark(c)
+            }
+            _ => c.is_ascii_graphic().then_some(Mark(c))?,
+        };
+        lexemes.push(lexeme);
     }
     Some(lexemes)
 }

@@ -184,7 +184,7 @@ impl Judge<'_> {
             );
             Class::READ_SERVICE
         } else if client == "bq" && verb == "query" {
-            return self.sql(&request.names.join(" "), cwd);
+            return self.sql(&request.names.join(" "), cwd, false);
         } else if request.reads() || run.raw.is_empty() && listed("aws gcloud az", client) {
             Class::READ_SERVICE
         } else {

@@ -11,20 +11,26 @@ mod find;
 mod gate;
 mod git;
 mod http;
+mod jq;
 mod machine;
 mod media;
 mod migrations;
+mod mongo;
 mod naming;
 mod options;
 mod packages;
 mod patch;
 mod pattern;
+mod perl;
 mod printers;
 mod processes;
 mod recipes;
+mod ruby;
+mod scan;
 mod scripts;
 mod search;
 mod sed;
+mod sql;
 mod tasks;
 mod triggers;
 mod wrappers;
@@ -300,7 +306,7 @@ impl Judge<'_> {
             }
             Role::Task => self.task(text, run),
             Role::Url => self.fetch(cwd, text),
-            Role::Sql => self.sql(text, cwd),
+            Role::Sql => self.sql(text, cwd, false),
             Role::Text
             | Role::Cd
             | Role::Last
@@ -367,6 +373,7 @@ impl Judge<'_> {
             "zip" => self.zip(run),
             "unzip" => self.unzip(run),
             "compress" => self.compress(run),
+            "ruby" => self.ruby(run),
             "perl" => self.perl(run),
             "script" => self.interpreter(run),
             "subtask" => self.subtask(run),

@@ -3,7 +3,6 @@
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::is_secret_variable;
 use crate::engine::classify::paths::{Access, Made};
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value::{self, TOKEN};
@@ -122,44 +121,6 @@ impl Judge<'_> {
         );
         Stream::line(path)
     }
-
-    pub(super) fn jq(&mut self, run: &Run<'_>) {
-        let args = run.args;
-        let mut operands = args.operands.iter();
-        let is_path = |first: &&String| {
-            args.rule.starts_with("yq")
-                && value::listed("*.yml *.yaml *.json *.toml *.xml", first)
-                && !first.starts_with('.')
-        };
-        let filter = if args.operands.first().is_some_and(|first| is_path(&first)) {
-            None
-        } else {
-            operands.next()
-        };
-        match filter {
-            Some(file) if args.has("-f") => self.access(&run.state.cwd, file, Access::Read),
-            Some(filter) if value::is_unknown(filter) => {
-                self.opaque("has a filter that is not known in advance")
-            }
-            Some(filter) if reads_environment(filter) => {
-                self.find(Class::CREDENTIAL, "reads the environment, secrets included")
-            }
-            Some(filter)
-                if args.rule.starts_with("yq")
-                    && filter.contains("load")
-                    && filter.contains('(') =>
-            {
-                self.opaque("loads files that the filter names")
-            }
-            _ => {}
-        }
-        for path in operands.filter(|path| *path != "-" && !args.has("--args")) {
-            self.access(&run.state.cwd, path, Access::Read);
-            if args.has("-i") {
-                self.access(&run.state.cwd, path, Access::Write);
-            }
-        }
-    }
 }
 
 /// What `cut` prints, when that is a number or a hash at the start of each line.
@@ -173,23 +134,6 @@ fn first_fields(run: &Run<'_>) -> Stream {
     } else {
         Stream::Unknown
     }
-}
-
-/// Whether a jq filter uses `env` or `$ENV` for anything but one harmless variable.
-fn reads_environment(filter: &str) -> bool {
-    let code: String = filter
-        .replace("\\\\", "")
-        .replace("\\\"", "")
-        .split('"')
-        .enumerate()
-        .filter(|(index, piece)| index % 2 == 0 || piece.contains("\\("))
-        .map(|(_, piece)| piece)
-        .collect();
-    let words = code.split(|c: char| !(c.is_ascii_alphanumeric() || "_.$:".contains(c)));
-    words.into_iter().any(|word| {
-        let (object, name) = word.split_once('.').unwrap_or((word, ""));
-        value::listed("env $ENV strenv", object) && (name.is_empty() || is_secret_variable(name))
-    })
 }
 
 /// Where `which` finds each of `names`: in some installed folder.

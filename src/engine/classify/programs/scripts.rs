@@ -230,7 +230,7 @@ impl Judge<'_> {
         let findings = self.aside(|judge| {
             judge.code(
                 language,
-                &text,
+                Code { text: &text, file: Some(path) },
                 arguments,
                 &mut state.clone(),
                 &Stream::Unknown,
@@ -473,7 +473,7 @@ impl Judge<'_> {
         }
     }
 
-    fn file_or_input(&mut self, language: Language, run: &mut Run<'_>) {
+    pub(super) fn file_or_input(&mut self, language: Language, run: &mut Run<'_>) {
         let args = run.args;
         match args.operands.split_first() {
             _ if args.has("--version") => self.class(Class::READ_SHELL),
@@ -501,35 +501,6 @@ impl Judge<'_> {
                 self.script_file(language, path, rest, run.state, run.input);
             }
             None => self.piped_code(language, &[], run.state, run.input),
-        }
-    }
-
-    pub(super) fn perl(&mut self, run: &mut Run<'_>) {
-        let args = run.args;
-        if !args.has("-e") {
-            return self.file_or_input(Language::Other, run);
-        }
-        self.class(Class::READ_SHELL);
-        for code in args
-            .values("-e")
-            .filter(|code| !super::sed::is_plain_perl(code))
-        {
-            self.unreadable("runs Perl, which is not read", code, &run.state.cwd);
-        }
-        for path in &args.operands {
-            // Perl opens `command|` as a pipe.
-            if path.contains(['|', '>', '<']) {
-                self.opaque("opens a file whose name is a command");
-            }
-            self.access(
-                &run.state.cwd,
-                path,
-                if args.has("-i") {
-                    Access::Write
-                } else {
-                    Access::Read
-                },
-            );
         }
     }
 }

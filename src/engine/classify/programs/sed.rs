@@ -1,15 +1,22 @@
-//! `sed` scripts, and the Perl one-liners that do no more.
-
-use std::iter::Peekable;
-use std::str::Chars;
+//! `sed` scripts: whether they run commands or open files of their own.
 
 use super::Run;
+use super::scan::Scanner;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::paths::Access;
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value;
 
-type Script<'s> = Peekable<Chars<'s>>;
+/// What a script that runs nothing does.
+#[derive(Default)]
+struct Script<'s> {
+    files: Vec<(&'s str, Access)>,
+    /// It has a command that prints, even under `-n`.
+    prints: bool,
+}
+
+/// Scripts that delete every line, without their spaces.
+const EMPTYING: &str = "d 1,$d /^/d /.*/d Q 1Q s/.*// s/.*//g s/^.*$// s/^.*$//g";
 
 impl Judge<'_> {
     /// The scripts of `sed` or `awk`: those of `-e` and `-f`, or else the first operand.
@@ -47,34 +54,29 @@ impl Judge<'_> {
             .into_iter()
             .collect::<Option<Vec<_>>>()
             .map(|scripts| value::unglobbed(&scripts.join("\n")));
-        match script.as_deref().and_then(files_of) {
-            Some(files) => files
-                .iter()
-                .for_each(|(path, access)| self.access(cwd, path, *access)),
-            None => self.unreadable(
+        let text = script.unwrap_or_else(value::any);
+        let script = read(&text).unwrap_or_else(|| {
+            self.unreadable(
                 "has a sed script that runs commands or cannot be read",
-                &script.unwrap_or_default(),
+                &text,
                 cwd,
-            ),
+            );
+            Script::default()
+        });
+        for (path, access) in &script.files {
+            self.access(cwd, path, *access);
         }
-        if args
-            .value("-i")
-            .is_some_and(|suffix| suffix.contains(['/', '*', value::STAR]))
-        {
-            self.opaque("writes its backups somewhere else");
-        }
+        let bare = text.replace([' ', ';', '{', '}'], "");
+        let keeps_lines =
+            script.prints || !(args.has("-n") || EMPTYING.split(' ').any(|it| it == bare));
         for path in operands.filter(|path| *path != "-") {
-            if let Some(suffix) = args.value("-i") {
-                self.access(cwd, &format!("{path}{suffix}"), Access::Write);
+            if !args.has("-i") {
+                self.access(cwd, path, Access::Read);
             }
-            self.access(
-                cwd,
+            self.edit_in_place(
+                run,
                 path,
-                if args.has("-i") {
-                    Access::Write
-                } else {
-                    Access::Read
-                },
+                keeps_lines || suffix && args.operand(0) != Some(""),
             );
         }
         if args.has("-i") {
@@ -83,56 +85,65 @@ impl Judge<'_> {
             Stream::Unknown
         }
     }
+
+    /// Judges what `-i`, with any suffix for a backup, does to `path`.
+    pub(super) fn edit_in_place(&mut self, run: &Run<'_>, path: &str, keeps_lines: bool) {
+        let cwd = &run.state.cwd;
+        if !run.args.has("-i") {
+            return;
+        }
+        self.access(cwd, path, Access::Write);
+        match run.args.value("-i") {
+            Some(suffix) if suffix.contains(['/', '*', value::STAR]) => {
+                self.opaque("writes its backups somewhere else")
+            }
+            Some(suffix) if !suffix.is_empty() => {
+                self.access(cwd, &format!("{path}{suffix}"), Access::Write)
+            }
+            _ if !keeps_lines => self.overwrite(cwd, path, &Stream::Nothing),
+            _ => {}
+        }
+    }
 }
 
-/// The files that a script reads and writes, if it is understood and runs nothing.
-fn files_of(script: &str) -> Option<Vec<(String, Access)>> {
+/// Reads a script, if it is understood and runs nothing.
+fn read(text: &str) -> Option<Script<'_>> {
     // An unknown value could close whatever it stands in, and go on with `e` or `w`.
-    if value::is_unknown(script) {
+    if value::is_unknown(text) {
         return None;
     }
-    let (mut chars, mut files) = (script.chars().peekable(), Vec::new());
-    let rest_of_line = |chars: &mut Script<'_>| {
-        chars
-            .by_ref()
-            .take_while(|&c| c != '\n')
-            .collect::<String>()
-            .trim()
-            .to_owned()
-    };
-    while let Some(command) = chars.next() {
+    let (mut text, mut script) = (Scanner(text), Script::default());
+    let is_delimiter = |c: &char| !value::is_marker(*c) && !"[\\\n".contains(*c);
+    while let Some(command) = text.next() {
+        script.prints |= "pPlaicrR=".contains(command);
         match command {
-            '/' => _ = delimited(&mut chars, '/', true)?,
+            '/' => _ = text.pattern('/', false)?,
             '\\' => {
-                _ = chars
-                    .next()
-                    .and_then(|delimiter| delimited(&mut chars, delimiter, true))?
+                let delimiter = text.next().filter(is_delimiter)?;
+                text.pattern(delimiter, false)?;
             }
             's' | 'y' => {
-                let delimiter = chars.next().filter(|&c| !value::is_marker(c))?;
-                delimited(&mut chars, delimiter, command == 's')?;
-                delimited(&mut chars, delimiter, false)?;
-                while chars
-                    .next_if(|&c| c.is_ascii_digit() || "gpiImM".contains(c))
-                    .is_some()
-                {}
+                let delimiter = text.next().filter(is_delimiter)?;
+                match command {
+                    's' => text.pattern(delimiter, false)?,
+                    _ => text.quoted(delimiter)?,
+                };
+                text.quoted(delimiter)?;
+                script.prints |= text
+                    .run(|c| c.is_ascii_digit() || "gpiImM".contains(c))
+                    .contains('p');
             }
-            'w' | 'W' => files.push((rest_of_line(&mut chars), Access::Write)),
-            'r' | 'R' => files.push((rest_of_line(&mut chars), Access::Read)),
+            'w' | 'W' => script.files.push((text.line().trim(), Access::Write)),
+            'r' | 'R' => script.files.push((text.line().trim(), Access::Read)),
             'a' | 'i' | 'c' => {
-                while let Some(c) = chars.next().filter(|&c| c != '\n') {
-                    if c == '\\' {
-                        chars.next();
-                    }
+                if text.quoted('\n').is_none() {
+                    break;
                 }
             }
-            '#' => _ = rest_of_line(&mut chars),
+            '#' => _ = text.line(),
             ':' | 'b' | 't' | 'T' => {
-                while chars.next_if_eq(&' ').is_some() {}
-                while chars
-                    .next_if(|&c| c != ';' && c != '}' && !c.is_whitespace())
-                    .is_some()
-                {}
+                text.run(|c| c == ' ');
+                text.run(|c| c != ';' && c != '}' && !c.is_whitespace());
             }
             value::TOKEN => {}
             _ if command.is_ascii_digit()
@@ -141,96 +152,5 @@ fn files_of(script: &str) -> Option<Vec<(String, Access)>> {
             _ => return None,
         }
     }
-    Some(files)
-}
-
-/// Reads up to an unescaped `delimiter`, which in a pattern does not count inside brackets.
-fn delimited(chars: &mut Script<'_>, delimiter: char, is_pattern: bool) -> Option<String> {
-    let mut text = String::new();
-    loop {
-        match chars.next()? {
-            c if c == delimiter => return Some(text),
-            '\\' => text.extend(['\\', chars.next()?]),
-            '[' if is_pattern => {
-                chars.next_if_eq(&'^');
-                chars.next_if_eq(&']');
-                while let Some(c) = Some(chars.next()?).filter(|&c| c != ']') {
-                    if c == '[' && chars.next_if_eq(&':').is_some() {
-                        chars.find(|&c| c == ']')?;
-                    }
-                }
-            }
-            c => text.push(c),
-        }
-    }
-}
-
-/// Whether Perl `code` only substitutes, matches and prints.
-pub fn is_plain_perl(code: &str) -> bool {
-    const WORDS: &str = "print say if unless and or not next last chomp exit length lc uc";
-    let code = value::unglobbed(code);
-    let mut chars = code.chars().peekable();
-    let mut after_value = false;
-    let interpolates_code = |text: &str| {
-        ["@{", "${\\", "${ ", "(?{", "(??{", "(*{", "$ENV"]
-            .iter()
-            .any(|mark| text.contains(mark))
-            || (text.contains('$')
-                && text.contains('[')
-                && text.contains(['`', '('])
-                && text.split('$').skip(1).any(|name| {
-                    name.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_')
-                        .starts_with(['[', '{'])
-                        && !name.starts_with('{')
-                }))
-    };
-    if value::is_unknown(&code)
-        || interpolates_code(&code)
-        || code.split("${").skip(1).any(|inside| {
-            !inside
-                .split('}')
-                .next()
-                .is_some_and(|name| name.chars().all(char::is_alphanumeric))
-        })
-    {
-        return false;
-    }
-    while let Some(c) = chars.next() {
-        let mut word = String::from(c);
-        while let Some(next) = chars.next_if(|next| {
-            (c.is_ascii_alphabetic() || c == '$') && (next.is_ascii_alphanumeric() || *next == '_')
-        }) {
-            word.push(next);
-        }
-        let (delimiter, parts) = match word.as_str() {
-            "s" | "tr" | "y" => (chars.next().filter(|c| "/|#!,@:~".contains(*c)), 2),
-            "/" if !after_value => (Some('/'), 1),
-            "\"" | "'" => (Some(c), 1),
-            "$" if chars.next_if_eq(&'.').is_none() => return false,
-            _ if c == '$'
-                || c.is_ascii_digit()
-                || c.is_whitespace()
-                || ";.,=!()+".contains(c)
-                || value::listed(WORDS, &word) =>
-            {
-                after_value = if c.is_whitespace() {
-                    after_value
-                } else {
-                    c == '$' || c == ')' || c.is_ascii_digit()
-                };
-                continue;
-            }
-            _ => return false,
-        };
-        if (0..parts).any(|_| {
-            delimiter
-                .and_then(|delimiter| delimited(&mut chars, delimiter, false))
-                .is_none()
-        }) {
-            return false;
-        }
-        while chars.next_if(|&flag| "gimsxrd".contains(flag)).is_some() {}
-        after_value = true;
-    }
-    true
+    Some(script)
 }
