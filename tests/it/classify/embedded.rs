@@ -67,6 +67,21 @@ fn a_module_beside_a_temporary_script_is_not_trusted() {
 }
 
 #[test]
+fn an_inline_edit_is_opaque_under_a_policy_without_our_classes() {
+    let mut checkout = Checkout::new();
+    checkout.settings.native = false;
+    assert!(
+        checkout
+            .asks(&python("print(open('notes.txt').read())"))
+            .is_empty()
+    );
+    assert_eq!(
+        checkout.asks(&python("open('notes.txt', 'a')")),
+        ["exec.opaque"]
+    );
+}
+
+#[test]
 fn a_deep_or_endless_program_asks() {
     let checkout = Checkout::new();
     let deep = |open: &str, close: &str| format!("{}1{}", open.repeat(3000), close.repeat(3000));

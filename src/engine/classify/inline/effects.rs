@@ -30,6 +30,13 @@ pub enum Effect {
 }
 
 impl Effect {
+    fn acts(&self) -> bool {
+        match self {
+            Self::Path(_, access) => !matches!(access, Access::Look | Access::Read),
+            other => matches!(other, Self::Folder(_) | Self::Shell(_) | Self::Program(_)),
+        }
+    }
+
     /// The order of a program's steps is not followed, so each is judged after all that could prepare for it.
     fn turn(&self) -> u8 {
         match self {
@@ -49,6 +56,12 @@ impl Judge<'_> {
         state: &State,
     ) -> bool {
         effects.sort_by_key(Effect::turn);
+        if effects.iter().any(Effect::acts) {
+            self.inherited(
+                Class::EXEC_OPAQUE,
+                "runs inline code that changes files or starts programs",
+            );
+        }
         let mut proved = true;
         for effect in &effects {
             proved &= self.spend(0) && self.judge_effect(effect, &effects, folder, state);

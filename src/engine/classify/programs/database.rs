@@ -65,7 +65,10 @@ impl Judge<'_> {
             Class::DATA_DELETE
         } else if listed(READS, &command)
             || listed(SUBCOMMANDS, &format!("{command}:{subcommand}"))
-            || listed("config:get:maxmemory*", &args.operands.join(":").to_lowercase()) && args.operands.len() == 3
+            || listed(
+                "config:get:maxmemory*",
+                &args.operands.join(":").to_lowercase(),
+            ) && args.operands.len() == 3
             || (command.is_empty() && args.has("--scan"))
         {
             Class::READ_SERVICE

@@ -230,7 +230,10 @@ impl Judge<'_> {
         let findings = self.aside(|judge| {
             judge.code(
                 language,
-                Code { text: &text, file: Some(path) },
+                Code {
+                    text: &text,
+                    file: Some(path),
+                },
                 arguments,
                 &mut state.clone(),
                 &Stream::Unknown,
