@@ -14,7 +14,7 @@ fn the_projects_own_modules_may_be_called() {
     let call = python("from shop.text import slug\nprint(len(slug('A b').split('-')))");
     assert_eq!(checkout.asks(&call), ["exec.opaque"]);
     for file in ["__init__", "text", "db"] {
-        checkout.project.write(&format!("src/shop/{file}.py"), "");
+        checkout.project.write(format!("src/shop/{file}.py"), "");
     }
     for code in [
         "import sys; sys.path.insert(0, 'src')\nimport shop.text\nfor word in shop.text.words('a'): print(word.size)",

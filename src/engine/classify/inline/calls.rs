@@ -177,13 +177,8 @@ impl<'p> Flow<'p> {
             self.data_member(receiver, name);
             return self.fold_into(call);
         }
-        let calls_back = matches!(
-            api,
-            Some(
-                Api::Calls
-                    | Api::List(ListApi::Each | ListApi::Filter | ListApi::Map | ListApi::Shuffle)
-            )
-        );
+        let calls_back = matches!(api, Some(Api::Calls | Api::List(_)))
+            && !matches!(api, Some(Api::List(ListApi::Append | ListApi::Copy)));
         self.trusts_data |= api.is_none() || (calls_back && call.all().has(&Atom::Data));
         self.data_member(receiver, name);
         self.escape(&call.all())

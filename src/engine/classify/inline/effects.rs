@@ -11,6 +11,7 @@ pub enum Effect {
     Path(String, Access),
     /// Leaves nothing in a file.
     Empty(String),
+    Copy(String, String),
     Folder(String),
     /// Opens the SQLite database at this path or URI.
     Database(String),
@@ -33,7 +34,10 @@ impl Effect {
     fn acts(&self) -> bool {
         match self {
             Self::Path(_, access) => !matches!(access, Access::Look | Access::Read),
-            other => matches!(other, Self::Folder(_) | Self::Shell(_) | Self::Program(_)),
+            other => matches!(
+                other,
+                Self::Copy(..) | Self::Folder(_) | Self::Shell(_) | Self::Program(_)
+            ),
         }
     }
 
@@ -88,6 +92,10 @@ impl Judge<'_> {
                 }
             }
             Effect::Empty(path) => self.overwrite(cwd, path, &Stream::Nothing),
+            Effect::Copy(from, to) => {
+                let words = ["cp", "--", from, to].map(str::to_owned);
+                self.program(&words, &mut state.clone(), &Stream::Nothing);
+            }
             Effect::Folder(path) => {
                 self.make_folder(cwd, path);
                 self.class(Class::WRITE_WORKSPACE);

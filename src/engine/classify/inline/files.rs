@@ -19,6 +19,7 @@ impl Flow<'_> {
             FileApi::Write => (4, "encoding errors newline xml_declaration"),
             FileApi::MakeFolder => (2, "parents exist_ok"),
             FileApi::Database => (1, "uri timeout"),
+            FileApi::Check => (1, "doraise"),
             FileApi::Glob => (1, "recursive"),
             FileApi::Walk => (1, "topdown"),
             FileApi::Remove | FileApi::RemoveTree => (2, "missing_ok ignore_errors"),
@@ -93,7 +94,12 @@ impl Flow<'_> {
             }
             // Some readers fetch a URL, or expand a home folder.
             FileApi::Read if path.contains(':') || path.starts_with('~') => return self.unproved(),
-            FileApi::Read => self.access(path, Access::Read),
+            FileApi::Read | FileApi::Check => self.access(path, Access::Read),
+            FileApi::CopyFile => {
+                for copy in call.at(1).texts() {
+                    self.effect(Effect::Copy(path.to_owned(), copy.to_string()));
+                }
+            }
             FileApi::Write => {
                 self.access(path, Access::Write);
                 if call.at(1).has(&Atom::text("")) {

@@ -112,6 +112,8 @@ pub enum TextApi {
     WithSuffix,
     Home,
     ExpandUser,
+    /// Gives a list of words.
+    Split,
 }
 
 /// Acts on the path that is its first argument.
@@ -122,6 +124,10 @@ pub enum FileApi {
     Open,
     Read,
     Write,
+    /// Reads, and has no option that matters.
+    Check,
+    /// Copies it to the second.
+    CopyFile,
     MakeFolder,
     Remove,
     RemoveTree,
@@ -155,6 +161,10 @@ pub enum ListApi {
     Each,
     Filter,
     Map,
+    FlatMap,
+    /// Gives one of its elements.
+    Pick,
+    Zip,
 }
 
 impl Api {

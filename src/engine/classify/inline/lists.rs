@@ -8,12 +8,21 @@ use super::values::{Atom, Site, Value};
 
 impl Flow<'_> {
     pub fn list_call(&mut self, api: ListApi, call: &Call) -> Value {
-        if !call.fits(usize::MAX, "key reverse start") {
+        let positions = if api == ListApi::Pick { 1 } else { usize::MAX };
+        if !call.fits(positions, "key reverse start") {
             return self.escape(&call.all());
         }
         let (subject, others) = (call.at(0), call.rest());
         let elements = match api {
             ListApi::Keys | ListApi::Values | ListApi::Items => return self.table_call(api, call),
+            ListApi::Zip => {
+                let columns: Vec<_> = call
+                    .arguments
+                    .iter()
+                    .map(|it| self.elements(&it.1))
+                    .collect();
+                return self.list_of_tuples(call.site, columns);
+            }
             ListApi::Range => {
                 self.escape(&call.all());
                 return self.list(call.site, vec![(Slot::Any, Atom::Inert.into())]);
@@ -68,6 +77,13 @@ impl Flow<'_> {
                 let results = callback(self, &turn);
                 let kept = match api {
                     ListApi::Map => results,
+                    ListApi::FlatMap => {
+                        self.over(&results, |flow, atom| match flow.followed(atom) {
+                            Some(list) if !list.is_table => list.values(),
+                            _ => atom.clone().into(),
+                        })
+                    }
+                    ListApi::Pick => return elements,
                     ListApi::Each => return Atom::Inert.into(),
                     ListApi::Filter => self.accepted(&others).unwrap_or(elements),
                     _ => elements,

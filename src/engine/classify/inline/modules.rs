@@ -11,7 +11,7 @@ use crate::engine::classify::paths::Access;
 use crate::engine::classify::value::{self, listed};
 
 /// Names of what holds secrets.
-const PRIVATE: &str = "*config *conf *settings *secret* *credential* env *environ*";
+const PRIVATE: &str = "*config *conf *settings *secret* *credential* *password *api_key *apikey get_token gettoken env *_env *environ*";
 
 /// Words in the names of the project's code that a person should see being used: the modules that it
 /// imports, and what hands on a command, changes stored data or reaches out.
@@ -23,23 +23,31 @@ impl Flow<'_> {
     pub fn import(&mut self, module: &str, member: Option<&str>) -> Value {
         let (library, is_node) = (self.dialect.library, self.dialect.keys_are_members);
         let name = module.strip_prefix("node:").unwrap_or(module);
-        let loaded = if library.has(name) {
+        let is_listed = library.has(name);
+        if is_listed {
             self.effect(Effect::Standard(name.to_owned()));
-            let callable = library.member(BUILT_IN, name).filter(|_| is_node);
-            callable.unwrap_or(Item::module(name))
         } else if is_node && name.ends_with(".json") && !name.contains(':') {
-            let folder = self.setting.folder;
-            self.effect(Effect::Path(value::join(folder, name), Access::Read));
+            self.effect(Effect::Path(
+                value::join(self.setting.folder, name),
+                Access::Read,
+            ));
             return Atom::Data.into();
         } else {
             self.effect(Effect::Load(name.to_owned()));
-            let stem = value::file_name(name).split('.');
-            if stem.chain(member).any(is_private) {
-                return handle(SETTINGS);
-            } else if !(self.setting.is_own)(name) {
-                return handle(FOREIGN);
-            }
+        }
+        let loaded = if is_listed && member.is_none_or(|it| library.member(name, it).is_some()) {
+            let callable = library.member(BUILT_IN, name).filter(|_| is_node);
+            callable.unwrap_or(Item::module(name))
+        } else if value::file_name(name)
+            .split('.')
+            .chain(member)
+            .any(is_private)
+        {
+            return handle(SETTINGS);
+        } else if !is_listed && (self.setting.is_own)(name) {
             Item::module(OWN)
+        } else {
+            return handle(FOREIGN);
         };
         let loaded = Atom::Library(loaded).into();
         match member {
@@ -59,7 +67,7 @@ impl Flow<'_> {
             handle(SETTINGS)
         } else if is_special
             || is_reserved.is_some()
-            || words(name).any(|word| listed(RISKY, &word))
+            || snake_case(name).split('_').any(|word| listed(RISKY, word))
         {
             self.unproved()
         } else {
@@ -84,17 +92,13 @@ fn handle(row: &str) -> Value {
     Atom::Library(Item::module(row)).into()
 }
 
-/// A variable in lower case, such as `token`, is as often a parser's.
+/// A name in lower case, such as `token`, is as often a parser's.
 fn is_private(name: &str) -> bool {
-    listed(PRIVATE, &name.to_lowercase()) && !name.starts_with("parse")
-        || (is_secret_variable(name)
-            && (!name.contains(char::is_lowercase)
-                || name.to_lowercase().contains("key")
-                || name.contains("password")))
+    listed(PRIVATE, &name.to_lowercase())
+        || (is_secret_variable(name) && !name.contains(char::is_lowercase))
 }
 
-/// The words of `snake_case` or `camelCase`, in lower case.
-fn words(name: &str) -> impl Iterator<Item = String> {
+fn snake_case(name: &str) -> String {
     let mut spaced = String::new();
     for letter in name.chars() {
         if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
@@ -102,6 +106,5 @@ fn words(name: &str) -> impl Iterator<Item = String> {
         }
         spaced.push(letter);
     }
-    let words: Vec<_> = spaced.split('_').map(str::to_lowercase).collect();
-    words.into_iter()
+    spaced.to_lowercase()
 }

@@ -3,6 +3,7 @@
 use super::calls::Call;
 use super::flow::Flow;
 use super::library::{Api, TextApi};
+use super::tree::Slot;
 use super::values::{Atom, Site, Value};
 use crate::engine::classify::paths::normalise;
 use crate::engine::classify::value::{self, DEEP, TOKEN};
@@ -26,6 +27,9 @@ impl Flow<'_> {
             self.add_to(&call.at(0), &added);
             return call.at(0);
         }
+        if api == TextApi::Split {
+            return self.split(call).unwrap_or_else(|| self.escape(&all));
+        }
         if !call.fits(usize::MAX, "") || (is_arithmetic && !all.atoms().all(is_plain)) {
             return self.escape(&all);
         }
@@ -45,6 +49,21 @@ impl Flow<'_> {
             _ => Atom::text(&value::any()).into(),
         };
         self.bounded(call.site, &made)
+    }
+
+    /// The words of strings that are known.
+    fn split(&mut self, call: &Call) -> Option<Value> {
+        let texts = call.at(0).texts();
+        let is_plain = |text: &str| {
+            text.chars()
+                .all(|c| c.is_ascii_graphic() || c == ' ' || c == '\n')
+        };
+        (call.arguments.len() == 1 && texts.iter().all(|text| is_plain(text))).then_some(())?;
+        let words = texts.iter().flat_map(|text| text.split_whitespace());
+        let words = words
+            .map(|word| (Slot::Any, Atom::text(word).into()))
+            .collect();
+        Some(self.list(call.site, words))
     }
 
     pub fn text_property(&mut self, api: Api, of: &Atom) -> Value {

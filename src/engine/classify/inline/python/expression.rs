@@ -48,6 +48,16 @@ impl Python<'_> {
             | "generator_expression" => self.comprehension(node)?,
             "dictionary" | "pair" | "slice" | "unary_operator" | "list_splat"
             | "dictionary_splat" => Expr::data(self.parts(node)),
+            "binary_operator"
+                if has_token(node, "%")
+                    && let Some(text) = self.filled(
+                        node.child_by_field_name("left"),
+                        "%s",
+                        &[node.child_by_field_name("right")?],
+                    ) =>
+            {
+                text
+            }
             "binary_operator" => operation(self.source.field(node, "operator"), self.parts(node)),
             "comparison_operator" => self.comparison(node),
             "not_operator" => Expr::Not(self.field(node, "argument").into()),
@@ -127,6 +137,40 @@ impl Python<'_> {
         })
     }
 
+    /// A plain string that has nothing to fill in but one `hole` for each of the `values`.
+    fn filled(
+        &mut self,
+        template: Option<Node<'_>>,
+        hole: &str,
+        values: &[Node<'_>],
+    ) -> Option<Expr> {
+        let template = template
+            .filter(|it| it.kind() == "string")
+            .map(|it| self.source.text(it))?;
+        let pieces: Vec<&str> = template
+            .strip_prefix(['"', '\''])?
+            .strip_suffix(['"', '\''])?
+            .split(hole)
+            .collect();
+        let is_value = |node: &Node<'_>| {
+            node.kind() != "keyword_argument" && !self.source.text(*node).starts_with('*')
+        };
+        if pieces.len() != values.len() + 1
+            || pieces.concat().contains(['%', '{', '}', '\\', '"', '\''])
+            || !values.iter().all(is_value)
+        {
+            return None;
+        }
+        let mut values = values.iter();
+        let parts = pieces
+            .into_iter()
+            .flat_map(|piece| [Some(literal(piece)), values.next().map(|it| self.expr(*it))]);
+        Some(Expr::Apply(
+            Api::Text(TextApi::Concat),
+            parts.flatten().collect(),
+        ))
+    }
+
     fn interpolation(&mut self, node: Node<'_>) -> Expr {
         let value = self.field(node, "expression");
         let format = node.child_by_field_name("format_specifier");
@@ -190,6 +234,13 @@ impl Python<'_> {
                 .text(list)
                 .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             self.source.attributes.extend(words.map(str::to_owned));
+        }
+        let function = node.child_by_field_name("function")?;
+        if self.source.field(function, "attribute") == "format"
+            && let Some(text) =
+                self.filled(function.child_by_field_name("object"), "{}", &arguments)
+        {
+            return Some(text);
         }
         let callee = self.field(node, "function");
         Some(Expr::Call(callee.into(), self.entries(arguments)))
