@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 use std::{env, io};
 
-use rustix::fs::{FileType, fstat, stat};
 use rustix::process::{Pid, kill_process};
 
 use super::common::{Common, refuse_agents};
@@ -67,7 +66,6 @@ pub fn run(common: &Common, args: &Args) -> Done {
         program: &program,
         cwd: (cwd.to_str()).ok_or_else(|| Failure::io("this directory's name is not UTF-8"))?,
         environment: &environment(),
-        has_input: has_input(),
         declared: &args.classes,
     };
     let Described { mut call, classes } = gate.describe(&invocation).map_err(denied)?;
@@ -145,13 +143,6 @@ fn environment() -> Vec<(String, String)> {
         .collect();
     variables.sort();
     variables
-}
-
-fn has_input() -> bool {
-    let (Ok(input), Ok(null)) = (fstat(io::stdin()), stat("/dev/null")) else {
-        return true;
-    };
-    !(FileType::from_raw_mode(input.st_mode).is_char_device() && input.st_rdev == null.st_rdev)
 }
 
 fn denied(denial: Denial) -> Failure {

@@ -128,7 +128,16 @@ fn a_tools_variable_asks_only_of_commands_that_may_read_it() {
     };
     for (variable, reader) in [
         ("GIT_SSH_COMMAND=ssh -i key", "git ls-remote ."),
+        ("GIT_SSH_COMMAND=ssh -i key", "make"),
         ("GIT_CONFIG_COUNT=0", "git status"),
+        ("GIT_CONFIG_COUNT=0", "g''it status"),
+        ("GIT_DIR=other", "make"),
+        ("TAR_OPTIONS=--verbose", "make"),
+        (
+            "NODE_OPTIONS=--require /opt/trace.js",
+            "git commit -m hooks",
+        ),
+        ("BASH_FUNC_ls%%=() { true; }", "ls"),
         ("TAR_OPTIONS=--verbose", "tar --version"),
         ("PERL5LIB=/opt/perl", "make"),
         ("NODE_OPTIONS=--require /opt/trace.js", "make"),
@@ -139,15 +148,33 @@ fn a_tools_variable_asks_only_of_commands_that_may_read_it() {
         let reads = status(variable, &["--", "sh", "-c", reader]);
         assert_eq!(reads, Some(6), "{variable}");
     }
-    assert_eq!(
-        status("GIT_SSH_COMMAND=ssh", &["--", "git", "status"]),
-        Some(0)
-    );
+    for (variable, line) in [
+        ("GIT_SSH_COMMAND=ssh", "git --version"),
+        ("GIT_EDITOR=/opt/editor", "make"),
+        ("BASH_FUNC_module%%=() { true; }", "ls"),
+    ] {
+        let unread = status(variable, &["--", "sh", "-c", line]);
+        assert_eq!(unread, Some(0), "{variable}");
+    }
     assert_eq!(status("LD_BIND_NOW=1", &["--", "ls"]), Some(6));
 
     assert_eq!(status("GIT_DIR=other", &GATED), Some(6));
     let asked = last(&project, "approval.requested");
     assert_eq!(asked["payload"]["summary"], "GIT_DIR=other touch mark");
+}
+
+#[test]
+fn a_program_that_is_a_script_is_reached_by_its_interpreters_variables() {
+    let project = Project::new();
+    let tools = project.home.join(".cargo/bin");
+    crate::install::script(&tools.join("cloc"), "exit 0");
+    let status = |options| {
+        let mut command = hurried(&project, &["--", "cloc"]);
+        command.env("PATH", &tools).envs(options);
+        command.output().unwrap().status.code()
+    };
+    assert_eq!(status(None), Some(0));
+    assert_eq!(status(Some(("PERL5OPT", "-Mtrace"))), Some(6));
 }
 
 #[test]

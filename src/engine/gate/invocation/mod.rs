@@ -4,10 +4,12 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 
+use variables::{Reach, chooses_target};
+
 use super::Gate;
 use crate::engine::call::ToolCall;
 use crate::engine::class::Class;
-use crate::engine::classify::is_listed;
+use crate::engine::classify::{Finding, is_listed};
 use crate::engine::policy::Level;
 use crate::engine::verdict::{Code, Denial};
 
@@ -23,8 +25,6 @@ pub struct Invocation<'a> {
     pub cwd: &'a str,
     /// Sorted by name.
     pub environment: &'a [(String, String)],
-    /// Whether anything can be read from stdin.
-    pub has_input: bool,
     /// What `--class` adds.
     pub declared: &'a [Class],
 }
@@ -68,51 +68,48 @@ impl Invocation<'_> {
 }
 
 impl Gate {
-    /// The program's path, a variable and stdin are each written out where they change what the
-    /// arguments do. So they are judged, shown to the approver and bound by the grant.
+    /// The program's path and each variable are written out where they change what the arguments
+    /// do. So they are judged, shown to the approver and bound by the grant.
     pub fn describe(&self, invocation: &Invocation) -> Result<Described, Denial> {
         let policy = self.store.policy();
         let policy = policy.map_err(|error| self.unloadable(&error))?;
         let classifier = self.classifier();
-        let classes = |command: &str| {
-            let findings =
-                classifier.classify(&ToolCall::shell(command, invocation.cwd), &policy)?;
-            Ok::<Vec<_>, Denial>(findings.into_iter().map(|finding| finding.class).collect())
-        };
-        let adds_to = |command: &str, known: &[Class]| {
-            let mut found = classes(command)?.into_iter();
-            Ok::<_, Denial>(found.any(|class| !class.is_read() && !known.contains(&class)))
-        };
+        let judge =
+            |command: &str| classifier.classify(&ToolCall::shell(command, invocation.cwd), &policy);
 
         let name = invocation.arguments.first().map_or("", String::as_str);
         let mut command = invocation.text(name)?;
-        let by_name = classes(&command)?;
+        let mut findings = judge(&command)?;
+        let mut classes: Vec<_> = findings.iter().map(|it| it.class.clone()).collect();
         let by_path = invocation.text(&invocation.program.to_string_lossy())?;
-        if adds_to(&by_path, &by_name)? {
-            command = by_path;
+        let found_by_path = judge(&by_path)?;
+        if adds_to(&found_by_path, &classes) {
+            (command, findings) = (by_path, found_by_path);
         }
-        let mut own = by_name;
-        own.extend_from_slice(invocation.declared);
-        // Where a person is asked anyway, leaving a variable out would save no question.
-        let asks = |class: &Class| policy.resolve(class).level > Level::Supervised;
-        let is_asked = own.iter().chain(&classes(&command)?).any(asks);
+        classes.extend_from_slice(invocation.declared);
+
+        let mut all = findings.iter().map(|it| &it.class).chain(&classes);
+        let is_asked = all.any(|class| policy.resolve(class).level > Level::Supervised);
+        let reach = Reach::of(invocation, &findings, is_asked);
+        let harmless = [Class::EXEC_LOCAL, Class::WRITE_WORKSPACE];
         for (name, value) in invocation.environment.iter().rev() {
-            let bears = || is_asked || variables::reaches(name, invocation.arguments, &own);
-            if !variables::is_judged(name) || !(variables::chooses_target(name) || bears()) {
-                continue;
+            if reach.calls_function(name) {
+                // No assignment can spell its name.
+                command = format!("env {} {command}", quote(&format!("{name}={value}"))?);
+            } else if reach.includes(name) {
+                let assignment = format!("{name}={} ", quote(value)?);
+                if chooses_target(name) || adds_to(&judge(&format!("{assignment}true"))?, &harmless)
+                {
+                    command.insert_str(0, &assignment);
+                }
             }
-            let assignment = format!("{name}={} ", quote(value)?);
-            let harmless = [Class::EXEC_LOCAL, Class::WRITE_WORKSPACE];
-            if variables::chooses_target(name) || adds_to(&format!("{assignment}true"), &harmless)?
-            {
-                command.insert_str(0, &assignment);
-            }
-        }
-        let piped = format!("cat | {command}");
-        if invocation.has_input && adds_to(&piped, &classes(&command)?)? {
-            command = piped;
         }
         let call = ToolCall::shell(command, invocation.cwd);
-        Ok(Described { call, classes: own })
+        Ok(Described { call, classes })
     }
+}
+
+fn adds_to(findings: &[Finding], known: &[Class]) -> bool {
+    let is_new = |class: &Class| !class.is_read() && !known.contains(class);
+    findings.iter().any(|finding| is_new(&finding.class))
 }
