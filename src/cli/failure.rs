@@ -85,7 +85,7 @@ impl From<store::Error> for Failure {
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        let is_io = ["log-unreadable", "append-failed"].contains(&refusal.code());
+        let is_io = ["io", "log-unreadable", "append-failed"].contains(&refusal.code());
         Self {
             exit: if is_io { IO } else { REFUSED },
             ..Self::refused(refusal.code(), refusal)

@@ -1,18 +1,15 @@
 //! `approval init`: everything that a project needs to be gated.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::common::{Common, PersonArgs};
-use super::failure::{Done, Failure, SUCCESS};
+use super::failure::{Done, SUCCESS};
 use super::install;
 use super::output::{counted, print_json, say};
-use super::policy::unloadable;
 use super::values::{harness_parser, one_of};
-use crate::engine::gate::{Gate, Person, View};
+use crate::engine::gate::Founded;
 use crate::engine::harness::Harness;
 use crate::engine::policy::Template;
 use crate::engine::store::{find_root, repository_root};
@@ -33,13 +30,6 @@ pub struct Args {
     person: PersonArgs,
 }
 
-/// What `init` found and did.
-pub struct Started {
-    wrote_policy: bool,
-    attested: bool,
-    view: View,
-}
-
 /// A repository gets a store of its own, even inside a folder that has one.
 fn project_root(here: &Path) -> PathBuf {
     let (nearest, repository) = (find_root(here), repository_root(here));
@@ -50,46 +40,13 @@ fn project_root(here: &Path) -> PathBuf {
     }
 }
 
-/// Writes the policy if there is none, registers the store, and attests the store's first policy.
-pub fn start(gate: &Gate, person: &Person, template: Template) -> Result<Started, Failure> {
-    let location = &gate.store.location;
-    fs::metadata(&location.root)
-        .map_err(|cause| Failure::io(format!("cannot use {}: {cause}", location.root.display())))?;
-    let wrote_policy = !location.policy.exists();
-    if wrote_policy {
-        let written = File::create_new(&location.policy)
-            .and_then(|mut file| file.write_all(template.text().as_bytes()));
-        written.map_err(|cause| {
-            Failure::io(format!(
-                "cannot write {}: {cause}",
-                location.policy.display()
-            ))
-        })?;
-    }
-    let policy = gate
-        .store
-        .policy()
-        .map_err(|error| unloadable(&gate.store.location.policy, &error))?;
-    gate.store.register()?;
-    // A repair leaves a changed policy unattested on purpose.
-    let attested = gate.view()?.state.epoch == 0;
-    if attested {
-        gate.attest(person, Some(policy.digest))?;
-    }
-    Ok(Started {
-        wrote_policy,
-        attested,
-        view: gate.view()?,
-    })
-}
-
 pub fn run(common: &Common, args: &Args) -> Done {
     let (person, gate) = (args.person.person()?, common.gate_found_by(project_root)?);
-    let Started {
+    let Founded {
         wrote_policy,
         attested,
-        view,
-    } = start(&gate, &person, args.template)?;
+    } = gate.found(&person, args.template)?;
+    let view = gate.view()?;
     let location = &gate.store.location;
     if !common.json {
         let policy = location.policy.display();

@@ -1,7 +1,5 @@
 //! `approval policy`: explain a class, and attest the file.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::common::{Common, PersonArgs};
@@ -9,7 +7,7 @@ use super::failure::{Done, Failure, SUCCESS};
 use super::output::{note, print_json, print_table, say};
 use super::replay;
 use crate::engine::class::Class;
-use crate::engine::gate::Gate;
+use crate::engine::gate::{Gate, Refusal};
 use crate::engine::policy::{self, Level, Policy, Template};
 
 /// Explain, try out or attest the policy
@@ -41,11 +39,6 @@ pub fn run(common: &Common, verb: &Verb) -> Done {
     }
 }
 
-pub fn unloadable(path: &Path, error: &policy::Error) -> Failure {
-    let message = format!("{} does not load: {error}", path.display());
-    Failure::refused("policy-invalid", message)
-}
-
 /// The policy on disk, or the one that `init` would write if there is none.
 pub fn policy_or_default(gate: &Gate) -> Result<Policy, Failure> {
     let policy = if gate.store.location.policy.exists() {
@@ -54,7 +47,7 @@ pub fn policy_or_default(gate: &Gate) -> Result<Policy, Failure> {
         note("this project has no policy yet, so this is by the default one");
         Policy::parse(Template::Default.text().as_bytes())
     };
-    policy.map_err(|error| unloadable(&gate.store.location.policy, &error))
+    Ok(policy.map_err(|error| Refusal::unloadable(&gate.store.location.policy, &error))?)
 }
 
 fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
@@ -73,7 +66,7 @@ fn check(common: &Common, class: &Class, reversible: Option<bool>) -> Done {
             say!("{class} is manual (fail-closed), and the hook denies every call:")?;
             say!(
                 "{}",
-                unloadable(&gate.store.location.policy, &error).message
+                Refusal::unloadable(&gate.store.location.policy, &error)
             )?;
             return SUCCESS;
         }

@@ -8,11 +8,10 @@ use serde_json::json;
 use super::calendar::Period;
 use super::calls::Call;
 use super::common::Common;
-use super::failure::{Done, Failure, SUCCESS};
+use super::failure::{Done, SUCCESS};
 use super::output::{counted, print_json, print_table, say};
-use super::policy::unloadable;
 use crate::engine::audit::{Change, Replay, Treatment};
-use crate::engine::gate::Gate;
+use crate::engine::gate::Refusal;
 use crate::engine::policy::Policy;
 
 /// Show which past calls a draft policy would have treated differently, loosened ones first
@@ -28,28 +27,12 @@ pub struct Args {
     examples: usize,
 }
 
-/// The policy in force. The draft may have taken its place on disk.
-fn attested(gate: &Gate) -> Result<Option<Policy>, Failure> {
-    if !gate.store.is_registered() {
-        return Ok(gate.store.policy().ok());
-    }
-    let view = gate.view()?;
-    let stored = || {
-        Policy::parse(
-            gate.attested_text(view.state.attestation.as_ref()?)?
-                .as_bytes(),
-        )
-        .ok()
-    };
-    Ok(view.attested().cloned().or_else(stored))
-}
-
 pub fn run(common: &Common, args: &Args) -> Done {
     let (gate, filter) = (common.gate()?, args.period.filter());
     let path = args.file.as_ref().unwrap_or(&gate.store.location.policy);
     let draft = Policy::read(path).and_then(|bytes| Policy::parse(&bytes));
-    let draft = draft.map_err(|error| unloadable(path, &error))?;
-    let current = attested(&gate)?;
+    let draft = draft.map_err(|error| Refusal::unloadable(path, &error))?;
+    let current = gate.last_policy()?;
     let replay = Replay::run(&gate, (current.as_ref(), &draft), &filter, args.examples)?;
     let changes = replay.changes();
     let count = |loosens| {

@@ -13,9 +13,9 @@ use std::{fs, thread};
 use super::common::parse_actor;
 use super::console::require_terminal;
 use super::failure::{Done, SUCCESS};
+use super::machine;
 use super::output::say;
 use super::waiting::cancel_on_signals;
-use super::{init, machine};
 use crate::engine::gate::{Gate, Host, Person};
 use crate::engine::policy::Template;
 use crate::engine::store::{Location, Registry, Store};
@@ -53,14 +53,8 @@ pub fn run() -> Done {
     for project in &projects::ALL {
         let root = project.write(&home)?;
         let store = Store::new(Location::at(root.clone()), registry.clone());
-        init::start(
-            &Gate {
-                store,
-                host: host.clone(),
-            },
-            &person,
-            Template::Default,
-        )?;
+        let host = host.clone();
+        Gate { store, host }.found(&person, Template::Default)?;
         project.work_in(&root)?;
     }
     if !cancelled.load(Ordering::Relaxed) {

@@ -23,15 +23,7 @@ impl Gate {
         shown: Option<Digest>,
     ) -> Result<(Head, Digest), Refusal> {
         let path = &self.store.location.policy;
-        let unloadable = |error| {
-            Refusal::new(
-                "policy-invalid",
-                format!(
-                    "{} does not load, so it cannot be attested: {error}",
-                    path.display()
-                ),
-            )
-        };
+        let unloadable = |error| Refusal::unloadable(path, &error);
         let bytes = Policy::read(path).map_err(unloadable)?;
         let policy = Policy::parse(&bytes).map_err(unloadable)?;
         if shown.is_some_and(|shown| shown != policy.digest) {
@@ -57,6 +49,20 @@ impl Gate {
             .unwrap_or_default()
             .to_string_lossy();
         Ok(json!({ "policy_path": name, "sha256": Digest::of(policy), "text_hash": text.hash() }))
+    }
+
+    /// The policy that was last attested, though a draft may have taken its place on disk. A store
+    /// that is not this user's has only the one on disk.
+    pub fn last_policy(&self) -> Result<Option<Policy>, Refusal> {
+        if !self.store.is_registered() {
+            return Ok(self.store.policy().ok());
+        }
+        let view = self.view()?;
+        let stored = || {
+            let text = self.attested_text(view.state.attestation.as_ref()?)?;
+            Policy::parse(text.as_bytes()).ok()
+        };
+        Ok(view.attested().cloned().or_else(stored))
     }
 
     /// The text that was attested, if the store still has it.

@@ -1,8 +1,9 @@
 //! Why the gate did not do what a person asked.
 
 use std::io;
+use std::path::Path;
 
-use crate::engine::{json, store};
+use crate::engine::{json, policy, store};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -21,6 +22,11 @@ impl Refusal {
             code,
             message: message.into(),
         }
+    }
+
+    pub fn unloadable(path: &Path, error: &policy::Error) -> Self {
+        let message = format!("{} does not load: {error}", path.display());
+        Self::new("policy-invalid", message)
     }
 
     pub fn code(&self) -> &'static str {

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use crate::cli::common::Common;
 use crate::cli::failure::{Done, Failure, REFUSED, TORN_TAIL};
 use crate::cli::output::{counted, print_json, say};
-use crate::cli::policy::unloadable;
 use crate::engine::audit::{Anomalies, Checkpoints, Inspection, PayloadCheck};
-use crate::engine::gate::Gate;
+use crate::engine::gate::{Gate, Refusal};
 use crate::engine::log::{Head, Reason};
 use crate::engine::store::{Finding, Verification};
 use checks::Check;
@@ -66,7 +65,7 @@ pub fn run(common: &Common, args: &Args) -> Done {
     if args.checkpoints {
         let keys = &policy
             .as_ref()
-            .map_err(|error| unloadable(&gate.store.location.policy, error))?
+            .map_err(|error| Refusal::unloadable(&gate.store.location.policy, error))?
             .audit
             .checkpoint_keys;
         inspection.checkpoints = (!keys.is_empty()).then(|| Checkpoints::new(keys));
