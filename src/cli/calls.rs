@@ -100,8 +100,8 @@ pub fn print(
         }
     });
     if let Err(fault) = read {
-        // The rows before a fault verified, and are still shown.
-        printer.flush()?;
+        // The rows before a fault verified, and are still shown. A reader that has left hides no fault.
+        printer.flush().unwrap_or(());
         return Err(fault.into());
     }
     printed?;

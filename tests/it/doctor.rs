@@ -223,6 +223,7 @@ fn a_reader_that_leaves_changes_neither_what_is_done_nor_the_status() {
     assert_eq!(unread(&["init", "claude-code"]), Some(0));
     assert!(project.root.join(LOCAL).exists());
     assert_eq!(unread(&["log", "tail", "--follow"]), Some(0));
+    project.ok(&["run", "--", "true"]);
     project.write_policy("");
     assert_eq!(unread(&["status"]), Some(1));
     project.append_to_log("{}\n");
@@ -230,6 +231,7 @@ fn a_reader_that_leaves_changes_neither_what_is_done_nor_the_status() {
         &["doctor"][..],
         &["log", "verify"],
         &["log", "verify", "--json"],
+        &["log", "search"],
     ] {
         assert_eq!(unread(verb), Some(1), "{verb:?}");
     }
