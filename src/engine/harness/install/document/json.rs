@@ -39,7 +39,28 @@ pub(super) fn rewrite(text: &str, wanted: &Value) -> Result<String, String> {
     if !root.value().is_some_and(|node| reconcile(&node, wanted)) {
         root.set_value(input(wanted));
     }
+    let is_one_line = text.trim().lines().count() == 1 && text.contains(':');
+    if is_one_line && tree(text, Leniency::None).is_ok() {
+        return Ok(text.replace(text.trim(), &joined(&root.to_string(), text)));
+    }
     Ok(root.to_string())
+}
+
+/// The tree spreads what it edits over lines. This puts it on one again, spaced as `model` is.
+fn joined(spread: &str, model: &str) -> String {
+    let is_padded = model.trim_start().starts_with("{ ");
+    let is_spaced = model
+        .split_once(':')
+        .is_some_and(|(_, rest)| rest.starts_with(' '));
+    let mut joined = String::new();
+    for line in spread.lines().map(str::trim).filter(|it| !it.is_empty()) {
+        let is_at_a_brace = joined.ends_with('{') || line.starts_with('}');
+        if (is_spaced && joined.ends_with(',')) || (is_padded && is_at_a_brace) {
+            joined.push(' ');
+        }
+        joined.push_str(line);
+    }
+    joined
 }
 
 /// Makes `node` say `wanted` in place. False when it has to be replaced whole.

@@ -51,6 +51,29 @@ fn yaml_keeps_its_comments_and_its_style_of_list() {
 }
 
 #[test]
+fn json_on_one_line_stays_so() {
+    for text in [
+        r#"{"a":1,"b":{"c":[1,2]}}"#,
+        r#"{"hooks":{"pre":[{"command":"a, b"},{"command":"c"}]},"z":1}"#,
+        "{\"a\": 1, \"hooks\": {\"post\": [1, 2], \"pre\": [3, 4]}}\r\n",
+        "{ \"a\": 1, \"hooks\": { \"pre\": [{ \"command\": \"c\" }] } }\n",
+    ] {
+        assert_eq!(added(Syntax::STRICT, text).lines().count(), 1);
+    }
+}
+
+#[test]
+fn yaml_keeps_each_line_end() {
+    for text in ["a: 1", "a: 1\r\nb: 2\nc: 3\r\n", "a: 1\nb: 2\r\n# last"] {
+        assert!(added(Syntax::Yaml, text).starts_with(text));
+    }
+    assert_eq!(
+        added(Syntax::Yaml, "a: 1\rb: 2\r"),
+        "a: 1\rb: 2\rhooks:\r  pre:\r    - command: \"gate\"\r"
+    );
+}
+
+#[test]
 fn a_file_that_does_not_parse_is_refused() {
     for text in ["{", "[]", "{} {}", "{a: 1}"] {
         assert!(LENIENT.parse(text).is_err(), "{text}");

@@ -1,6 +1,7 @@
 //! Edits block-style YAML by splicing lines. The caller parses the result to prove it right.
 
 use serde_json::{Map, Value};
+use similar::{Algorithm, DiffableStr, capture_diff_slices};
 
 use super::align;
 
@@ -11,11 +12,28 @@ pub(super) fn parse(text: &str) -> Result<Value, String> {
     Ok(parsed.map_err(cause)?.unwrap_or_default())
 }
 
+/// A line that stays keeps its own line end, and a text that has none at its end gets none.
 pub(super) fn rewrite(text: &str, present: &Value, wanted: &Value) -> String {
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let lines: Vec<_> = text.lines().collect();
-    let lines = reconcile(&lines, present, wanted).unwrap_or_default();
-    lines.into_iter().map(|line| line + newline).collect()
+    let split = |line| {
+        let content = str::trim_end_matches(line, ['\r', '\n']);
+        line.split_at(content.len())
+    };
+    let (old, ends): (Vec<_>, Vec<_>) = text.tokenize_lines().into_iter().map(split).unzip();
+    let new = reconcile(&old, present, wanted).unwrap_or_default();
+    let new: Vec<_> = new.iter().map(String::as_str).collect();
+    let end_of = |index: usize| ends.get(index).copied().filter(|end| !end.is_empty());
+    let usual = end_of(0).unwrap_or("\n");
+    let mut pieces = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let mut kept = step.old_range();
+        for line in new.get(step.new_range()).unwrap_or_default() {
+            pieces.extend([*line, kept.next().and_then(end_of).unwrap_or(usual)]);
+        }
+    }
+    if ends.last() == Some(&"") {
+        pieces.pop();
+    }
+    pieces.concat()
 }
 
 /// The lines of a block collection, changed to say `wanted`. `None` if its kind changes.
