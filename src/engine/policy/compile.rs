@@ -25,6 +25,7 @@ pub(super) fn compile(text: &str, digest: Digest) -> Result<Policy, Error> {
             "it has no block fenced as ```yaml approval-policy",
         )
     };
+    fence::refuse_bare_returns(text)?;
     let block: PolicyBlock =
         schema::parse(&fence::block(text, "yaml approval-policy")?.ok_or_else(no_block)?)?;
     let gate = fence::block(text, "yaml approval-gate")?;

@@ -52,6 +52,18 @@ fn fence(line: &str) -> Option<(usize, &str)> {
         .then(|| (length, info.trim()))
 }
 
+/// Refuses a fence that an editor shows on a line of its own, but that has none by these rules.
+pub(super) fn refuse_bare_returns(text: &str) -> Result<(), Error> {
+    let hides_fence = |line: &str| {
+        line.trim_end().contains('\r') && line.split('\r').any(|part| fence(part).is_some())
+    };
+    let hidden = text.lines().zip(1..).find(|(line, _)| hides_fence(line));
+    hidden.map_or(Ok(()), |(_, number)| {
+        let message = "its lines end in a carriage return alone: save it with LF or CRLF line ends";
+        Err(Error::new(ErrorKind::NoBlock, message).at(number))
+    })
+}
+
 /// For a file with no `approval-gate` block: refuses a fence that was meant to open one, since
 /// its signers or its sandbox would be skipped in silence.
 pub(super) fn refuse_missed_gate(text: &str) -> Result<(), Error> {

@@ -220,6 +220,16 @@ fn an_error_names_the_line_and_the_nearest_key() {
 }
 
 #[test]
+fn a_fence_behind_a_bare_carriage_return_is_refused_by_that_name() {
+    let text = Template::Default.text();
+    let gate = "# Ours\r```yaml approval-gate\rsandbox: require\r```\r";
+    for text in [text.replace('\n', "\r"), format!("{text}{gate}")] {
+        let error = Policy::parse(text.as_bytes()).unwrap_err();
+        assert!(error.message.contains("carriage return"), "{error}");
+    }
+}
+
+#[test]
 fn keys_of_the_other_program_load_and_are_named() {
     let policy = load(
         "vault: { passphrase_env: X }\nchannels: { telegram: { token_env: T } }\ndelegation: {}",
