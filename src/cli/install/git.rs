@@ -2,28 +2,39 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use crate::engine::files::if_present;
 use crate::engine::harness::install::{Edit, Error};
 
-/// What git prints when it succeeds in the nearest existing folder above `file`.
-fn git(file: &Path, arguments: &[&str], about: Option<&Path>) -> Option<String> {
+/// Runs git in the nearest existing folder above `file`.
+fn run(file: &Path, arguments: &[&str], about: Option<&Path>) -> Option<Output> {
     let folder = file.ancestors().find(|folder| folder.is_dir())?;
     let mut git = Command::new("git");
     git.args(arguments)
         .args(about)
         .current_dir(folder)
         .stdin(Stdio::null());
-    let output = git.output().ok().filter(|output| output.status.success())?;
+    git.output().ok()
+}
+
+/// What git prints when it succeeds.
+fn git(file: &Path, arguments: &[&str], about: Option<&Path>) -> Option<String> {
+    let output = run(file, arguments, about).filter(|output| output.status.success())?;
     String::from_utf8(output.stdout).ok()
 }
 
-/// Whether git tracks `file`, or the file that it leads to.
+/// Whether git tracks `file`, or the file that it leads to. Any may be tracked in a repository that
+/// git will not read because it is another user's, as a mounted one often is.
 pub fn is_tracked(file: &Path) -> bool {
     let arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--"];
-    let lists = |path: &Path| git(file, &arguments, Some(path)).is_some();
-    lists(file) || file.canonicalize().is_ok_and(|real| lists(&real))
+    let may_list = |path: &Path| {
+        run(file, &arguments, Some(path)).is_some_and(|output| {
+            output.status.success()
+                || String::from_utf8_lossy(&output.stderr).contains("safe.directory")
+        })
+    };
+    may_list(file) || file.canonicalize().is_ok_and(|real| may_list(&real))
 }
 
 /// The edit that has the repository ignore `files`, unless it does already. They share one name.

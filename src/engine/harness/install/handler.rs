@@ -15,7 +15,7 @@ use crate::engine::state::Question;
 const CAP: Duration = Duration::from_mins(61);
 const MARGIN: Duration = Question::CAP_MARGIN;
 pub(super) const VERSION: &str = "--harness-version";
-const CONTROLLER: &str = "--controller";
+pub(super) const CONTROLLER: &str = "--controller";
 /// Flags that a person may have given the hook, which installing again keeps.
 const KEPT_FLAGS: &[&str] = &[
     "--as",

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::handler::{Handlers, Pin, VERSION, is_personal};
+use super::handler::{CONTROLLER, Handlers, Pin, VERSION, is_personal};
 use super::scope::{checkouts, project_file_reaches};
 use super::settings::Settings;
 use super::setup::{Layout, Sessions};
@@ -88,6 +88,16 @@ impl Harness {
                 ));
             }
             let teams = pre_hook(&settings).filter(|_| pin == Some(Pin::Portable));
+            if teams
+                .as_ref()
+                .is_some_and(|hook| hook.flag(CONTROLLER).is_some())
+                && flags.iter().all(|(name, _)| *name != CONTROLLER)
+            {
+                plan.notes.push(format!(
+                    "The hook in {} keeps the `{CONTROLLER}` that came with the repository. Make sure that it is yours: it answers in your place",
+                    settings.file.display()
+                ));
+            }
             let new =
                 pin.map(|pin| self.handlers(site, pin, flags, teams.as_ref().or(present.as_ref())));
             self.register(
