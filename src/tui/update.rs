@@ -41,6 +41,8 @@ impl Model {
             Message::Project(project) => effects.extend(self.take_project(project)),
             Message::Learned(about, learned) => {
                 if self.detail.learn(about, learned) {
+                    // It covers the detail, where the change is to be seen.
+                    self.dialog.take_if(|it| matches!(it, Dialog::Always(_)));
                     self.notify(Err("The disk has changed. Look again.".into()));
                 }
             }

@@ -86,6 +86,20 @@ fn granting_waits_until_what_is_at_stake_has_been_looked_at() {
 }
 
 #[test]
+fn no_standing_grant_is_made_over_a_change_that_its_dialog_hides() {
+    let mut rig = Rig::with(&["a"]);
+    rig.would_lose(Loss::Unknown("a little"));
+    rig.wait(1000);
+    rig.press("a");
+    rig.offer(&[]);
+    rig.wait(1000);
+    rig.would_lose(Loss::Unknown("a lot"));
+    rig.shows("a lot");
+    rig.press("y");
+    assert!(rig.decided.is_empty() && rig.model.dialog.is_none());
+}
+
+#[test]
 fn what_is_at_stake_must_have_been_on_screen() {
     let mut rig = Rig::with(&["a"]);
     rig.size = (60, 10);
