@@ -20,7 +20,10 @@ libfuzzer_sys::fuzz_target!(|command: &str| {
         out_of_time: &|| start.elapsed() > Duration::from_secs(2),
     };
     let findings = classify(&ToolCall::shell(command, "/project"), &context);
-    let spans = findings.into_iter().flatten().filter_map(|finding| finding.span);
+    let spans = findings
+        .into_iter()
+        .flatten()
+        .filter_map(|finding| finding.span);
     for span in spans.chain(highlight(command).into_iter().map(|(span, _)| span)) {
         assert!(command.get(span).is_some());
     }
