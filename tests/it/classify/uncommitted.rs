@@ -5,12 +5,15 @@ use std::time::SystemTime;
 
 use super::Checkout;
 
-const LOSING: [&str; 17] = [
+const LOSING: [&str; 20] = [
     "rm src/lib.rs",
     "cd src && unlink ./lib.rs",
     ": > src/lib.rs",
     "> src/lib.rs; cargo check",
     "echo > src/lib.rs",
+    "cp -r /tmp/old/src/. src/",
+    "rsync -a /tmp/old/src/ src/",
+    "tar -xf /tmp/old.tar -C src",
     "cargo check 2> src/lib.rs",
     "sed s/a/b/ src/lib.rs > ./src/lib.rs",
     "cat src/lib.rs | sort > src/lib.rs",
@@ -52,6 +55,7 @@ fn an_edited_file_can_still_be_edited_moved_and_restored() {
         "mv src/lib.rs src/core.rs",
         "cp src/lib.rs /tmp/kept && git show HEAD:src/lib.rs > src/lib.rs",
         "git show HEAD:src/lib.rs > /tmp/old.rs",
+        "cp -r /tmp/templates src/",
         "cp -n src/main.rs src/lib.rs",
         "apply_patch '*** Update File: src/lib.rs\n*** Move to: src/core.rs'",
     ];

@@ -12,6 +12,7 @@ use crate::engine::classify::judge::Judge;
 use crate::engine::classify::value;
 
 const MAX_INDEX: u64 = 64 << 20;
+const MAX_LISTED: usize = 2_000;
 /// A larger file that has been touched counts as edited, without being hashed.
 const MAX_HASHED: u64 = 8 << 20;
 
@@ -111,26 +112,25 @@ impl Index {
         at + self.hash_length == self.bytes.len()
     }
 
-    /// The first entry whose path is not before `path`.
-    fn seek(&self, path: &str) -> Option<(usize, &[u8])> {
+    /// The place and path of each entry whose path starts with `start`.
+    fn starting(&self, start: String) -> impl Iterator<Item = (usize, &[u8])> {
         let name = |range: &Range<usize>| self.names.get(range.clone()).unwrap_or_default();
         let first = self
             .entries
-            .partition_point(|(_, range)| name(range) < path.as_bytes());
-        let (entry, range) = self.entries.get(first)?;
-        Some((*entry, name(range)))
+            .partition_point(|(_, range)| name(range) < start.as_bytes());
+        let entries = self.entries.get(first..).unwrap_or_default().iter();
+        entries
+            .map(move |(entry, range)| (*entry, name(range)))
+            .take_while(move |(_, name)| name.starts_with(start.as_bytes()))
     }
 
     fn entry(&self, path: &str) -> Option<usize> {
-        let (entry, name) = self.seek(path)?;
+        let (entry, name) = self.starting(path.to_owned()).next()?;
         (name == path.as_bytes()).then_some(entry)
     }
 
     fn holds(&self, path: &str) -> bool {
-        let folder = format!("{path}/");
-        let beneath = self.seek(&folder);
-        self.entry(path).is_some()
-            || beneath.is_some_and(|(_, name)| name.starts_with(folder.as_bytes()))
+        self.entry(path).is_some() || self.starting(format!("{path}/")).next().is_some()
     }
 
     /// Whether `file` still has the `stat` of its entry, of which git keeps the low 32 bits.
@@ -170,6 +170,16 @@ impl Judge<'_> {
     /// Whether git tracks `path` or something beneath it, if its index can say.
     pub fn is_tracked(&self, path: &str) -> Option<bool> {
         self.index(path).map(|(index, name)| index.holds(name))
+    }
+
+    /// The first of the tracked files beneath `folder`.
+    pub(super) fn tracked_in(&self, folder: &str) -> Vec<String> {
+        let Some((index, name)) = self.index(folder) else {
+            return Vec::new();
+        };
+        let files = index.starting(format!("{name}/")).take(MAX_LISTED);
+        let rests = files.filter_map(|(_, path)| str::from_utf8(path).ok()?.strip_prefix(name));
+        rests.map(|rest| format!("{folder}{rest}")).collect()
     }
 
     /// Whether the tracked file at `path` holds anything that git has no copy of.

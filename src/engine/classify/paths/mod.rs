@@ -104,6 +104,9 @@ impl Judge<'_> {
         }
         if guards.is_empty() {
             self.scope(&landed, access, globbed);
+            if access == Access::Fill && self.zone(&landed) == Zone::Project {
+                self.overwrite_beneath(&landed);
+            }
         }
         if removes || access == Access::Alter {
             self.made.push((landed, Made::Gone));

@@ -31,6 +31,19 @@ impl Judge<'_> {
         }
     }
 
+    /// Files of unknown names that are put in `folder` may replace its edited ones.
+    pub(super) fn overwrite_beneath(&mut self, folder: &str) {
+        for file in self.tracked_in(folder) {
+            if self.spend(0) && self.holds_the_only_copy(&file) {
+                self.report(
+                    Class::VCS_DISCARD,
+                    "may replace the uncommitted changes in",
+                    &file,
+                );
+            }
+        }
+    }
+
     fn wipe(&mut self, spelled: &str, globbed: bool) {
         for file in self.project_files(spelled) {
             let (class, why) = self.removal(&file, Zone::Project, false, globbed);

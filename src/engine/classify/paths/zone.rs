@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::land::normalise;
+use crate::engine::checkout::linked_worktrees;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::value::{self, beneath, is_within};
 
@@ -80,21 +81,12 @@ impl Judge<'_> {
     }
 
     pub fn worktree_of(&self, path: &str) -> Option<&String> {
-        if self.is_installed(path) {
+        if self.context.remote || self.is_installed(path) {
             return None;
         }
         let list = || {
-            let registry = format!("{}/.git/worktrees", self.root);
-            let pointers = self.entries(&registry).filter_map(|(name, _)| {
-                let pointer = self.file_text(&format!("{registry}/{name}/gitdir"))?;
-                Some(normalise(&value::join(
-                    &format!("{registry}/{name}"),
-                    pointer.trim_end(),
-                )))
-            });
-            pointers
-                .map(|pointer| value::parent(&pointer).to_owned())
-                .collect()
+            let tops = linked_worktrees(self.context.root);
+            tops.filter_map(|top| top.to_str().map(normalise)).collect()
         };
         self.worktrees
             .get_or_init(list)
