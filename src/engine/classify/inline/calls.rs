@@ -2,7 +2,7 @@
 
 use super::Effect;
 use super::flow::Flow;
-use super::library::{Api, DATA_MEMBERS, Item, LIST_METHODS, ListApi, OWN, TEXT_METHODS};
+use super::library::{Api, COMPARED, DATA_MEMBERS, Item, LIST_METHODS, ListApi, OWN, TEXT_METHODS};
 use super::tree::{Expr, Slot};
 use super::values::{Atom, Site, Value};
 use crate::engine::classify::value::{self, listed};
@@ -89,6 +89,16 @@ impl<'p> Flow<'p> {
         let call = Call::new(operands, site);
         match api {
             Api::Pure => self.escape(&call.all()),
+            Api::Test => self
+                .over(&call.all(), |flow, operand| match operand {
+                    Atom::Library(item)
+                        if let Some(result) = flow.dialect.library.member(&item.row, COMPARED) =>
+                    {
+                        Atom::Library(result).into()
+                    }
+                    _ => Atom::Inert.into(),
+                })
+                .or(&Atom::Inert.into()),
             _ => self.apply(api, &call),
         }
     }

@@ -39,8 +39,8 @@ impl Flow<'_> {
             .iter()
             .map(|it| self.file_use(api, it, call))
             .collect();
-        // A file descriptor.
-        if call.at(0).has(&Atom::Inert) && api == FileApi::Read {
+        // A file descriptor, or nothing for the current folder.
+        if call.at(0).has(&Atom::Inert) {
             result.absorb(&Atom::Data.into());
         }
         if api == FileApi::Read {

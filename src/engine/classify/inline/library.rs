@@ -32,6 +32,8 @@ pub const OWN: &str = "@own";
 pub const DESCRIPTION: &str = "@description";
 /// The member that stands for indexing a handle, or looping over it.
 pub const ELEMENT: &str = "[]";
+/// The member that stands for comparing a handle, where that gives more than a truth value.
+pub const COMPARED: &str = "<>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -29,39 +29,14 @@ impl Flow<'_> {
             }
             _ => self.elements(&subject),
         };
-        // The argument of a callback that sorts, filters or maps.
-        let turn = Call::new(
-            [
-                elements.clone(),
-                elements.clone().or(&Atom::Inert.into()),
-                subject.clone(),
-            ],
-            (call.site.0, 2),
-        );
-        let callback = |flow: &mut Self, turn: &Call| {
-            flow.over(&others, |flow, atom| match atom {
-                Atom::Inert | Atom::Text(_) => Value::default(),
-                Atom::Function(_) => flow.call(&atom.clone().into(), turn),
-                _ => {
-                    flow.trusts_data |= *atom == Atom::Data;
-                    flow.escape(&elements.clone().or(&atom.clone().into()));
-                    // Only what is not the program's own is sure to leave the list alone.
-                    let is_library = matches!(atom, Atom::Library(_));
-                    flow.escape(&if is_library {
-                        Value::default()
-                    } else {
-                        subject.clone()
-                    })
-                }
-            })
-        };
+        let callback = |flow: &mut Self| flow.call_back(call, &elements);
         match api {
             ListApi::Append | ListApi::Extend | ListApi::Shuffle => {
                 let added = match api {
                     ListApi::Append => others.clone(),
                     ListApi::Extend => self.elements(&others),
                     _ => {
-                        callback(self, &turn);
+                        callback(self);
                         elements.clone()
                     }
                 };
@@ -74,7 +49,7 @@ impl Flow<'_> {
             }
             ListApi::Enumerate => self.list_of_tuples(call.site, [Atom::Inert.into(), elements]),
             _ => {
-                let results = callback(self, &turn);
+                let results = callback(self);
                 let kept = match api {
                     ListApi::Map => results,
                     ListApi::FlatMap => {
@@ -94,6 +69,27 @@ impl Flow<'_> {
                 if is_list { list } else { self.escape(&list) }
             }
         }
+    }
+
+    /// Runs the function that sorts, filters or maps the `elements` of a call's list.
+    fn call_back(&mut self, call: &Call, elements: &Value) -> Value {
+        let list = call.at(0);
+        // The second argument is a position, or in a comparison another element.
+        let second = elements.clone().or(&Atom::Inert.into());
+        let turn = Call::new([elements.clone(), second, list.clone()], (call.site.0, 2));
+        self.over(&call.rest(), |flow, atom| {
+            let callback = Value::from(atom.clone());
+            match atom {
+                Atom::Inert | Atom::Text(_) => Value::default(),
+                Atom::Function(_) => flow.call(&callback, &turn),
+                // What is listed leaves the list itself alone.
+                Atom::Library(_) => flow.escape(&callback.or(elements)),
+                _ => {
+                    flow.trusts_data |= *atom == Atom::Data;
+                    flow.escape(&callback.or(&list))
+                }
+            }
+        })
     }
 
     /// Keeps in mind that what `reduce` builds is the program's own object, and so no prototype.

@@ -53,17 +53,6 @@ impl<'t> Source<'t> {
         }
     }
 
-    /// Goes one level into the tree, unless that is too deep. [`Self::ascend`] comes back.
-    pub fn descend(&mut self) -> bool {
-        let fits = self.depth < MAX_DEPTH;
-        self.depth += usize::from(fits);
-        fits
-    }
-
-    pub fn ascend(&mut self) {
-        self.depth -= 1;
-    }
-
     /// Opens a scope, and gives the one to go back to. The code of a `deferred` one runs at some later time.
     pub fn open(&mut self, deferred: bool) -> usize {
         let (parent, own) = (self.scope, self.scopes.len());
@@ -112,6 +101,48 @@ impl<'t> Source<'t> {
         if let Some(scope) = self.scopes.get_mut(self.scope) {
             scope.borrowed.insert(name.to_owned());
         }
+    }
+}
+
+/// Turns one language's syntax into the common tree.
+pub trait Translator<'t>: Sized {
+    fn source(&mut self) -> &mut Source<'t>;
+
+    /// What `node` means, if the language's translator knows it.
+    fn understood(&mut self, node: Node<'_>) -> Option<Expr>;
+
+    /// Goes one level into the tree, unless that is too deep.
+    fn deeper<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        (self.source().depth < MAX_DEPTH).then(|| {
+            self.source().depth += 1;
+            let translated = translate(self);
+            self.source().depth -= 1;
+            translated
+        })
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> Expr {
+        self.deeper(|it| {
+            it.understood(node)
+                .unwrap_or_else(|| Expr::Unknown(it.parts(node)))
+        })
+        .unwrap_or(Expr::Unknown(Vec::new()))
+    }
+
+    fn parts(&mut self, node: Node<'_>) -> Vec<Expr> {
+        children(node)
+            .into_iter()
+            .map(|part| self.expr(part))
+            .collect()
+    }
+
+    fn inside(&mut self, node: Node<'_>) -> Expr {
+        Expr::sequence(self.parts(node))
+    }
+
+    /// A part of `node` that may be left out.
+    fn field(&mut self, node: Node<'_>, name: &str) -> Expr {
+        (node.child_by_field_name(name)).map_or(Expr::NOTHING, |part| self.expr(part))
     }
 }
 

@@ -11,8 +11,9 @@ use crate::engine::classify::value::{self, DEEP, TOKEN};
 /// Any name in a folder. It is spelled as a walk, since a plain wildcard leaves out hidden names.
 pub const ANY_NAME: &str = "\u{FDD7}/\u{FDD4}";
 
-/// A site whose strings grow more often than this, or get longer, is in a loop that builds text.
+/// A site whose strings grow more often than this is in a loop that builds text.
 const MAX_GROWTHS: u8 = 6;
+/// No path is longer.
 const MAX_LENGTH: usize = 4096;
 
 impl Flow<'_> {
@@ -132,7 +133,7 @@ impl Flow<'_> {
     fn bounded(&mut self, site: Site, made: &Value) -> Value {
         let (all, growths) = self.strings.entry(site).or_default();
         *growths = growths.saturating_add(all.absorb(made).into());
-        if *growths > MAX_GROWTHS || all.texts().iter().any(|text| text.len() > MAX_LENGTH) {
+        if *growths > MAX_GROWTHS {
             all.absorb(&Atom::text(&value::any()).into());
         }
         all.clone()
@@ -140,7 +141,8 @@ impl Flow<'_> {
 }
 
 fn combined(api: TextApi, left: &str, right: &str) -> String {
-    if value::is_unknown(left) || value::is_unknown(right) {
+    if value::is_unknown(left) || value::is_unknown(right) || left.len() + right.len() > MAX_LENGTH
+    {
         return value::any();
     }
     let sibling = |name: String| Some(tidied(&joined(&part(TextApi::Parent, left)?, &name)));

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::Dialect;
 use super::library::{Api, Library, ListApi};
-use super::source::{Source, children, has_token};
+use super::source::{Source, Translator, children, has_token};
 use super::tree::{Expr, Function, GLOBAL, Name, Part, Program, Target};
 use crate::engine::classify::value::{self, listed};
 
@@ -43,33 +43,17 @@ fn translate(text: &str, root: Node<'_>) -> Program {
     script.source.finish(body)
 }
 
+impl<'t> Translator<'t> for JavaScript<'t> {
+    fn source(&mut self) -> &mut Source<'t> {
+        &mut self.source
+    }
+
+    fn understood(&mut self, node: Node<'_>) -> Option<Expr> {
+        self.statement(node).or_else(|| self.expression(node))
+    }
+}
+
 impl JavaScript<'_> {
-    fn expr(&mut self, node: Node<'_>) -> Expr {
-        if !self.source.descend() {
-            return Expr::Unknown(Vec::new());
-        }
-        let expr = self.statement(node).or_else(|| self.expression(node));
-        let expr = expr.unwrap_or_else(|| Expr::Unknown(self.parts(node)));
-        self.source.ascend();
-        expr
-    }
-
-    fn parts(&mut self, node: Node<'_>) -> Vec<Expr> {
-        children(node)
-            .into_iter()
-            .map(|part| self.expr(part))
-            .collect()
-    }
-
-    fn inside(&mut self, node: Node<'_>) -> Expr {
-        Expr::sequence(self.parts(node))
-    }
-
-    /// A part of `node` that may be left out.
-    fn field(&mut self, node: Node<'_>, name: &str) -> Expr {
-        (node.child_by_field_name(name)).map_or(Expr::NOTHING, |part| self.expr(part))
-    }
-
     fn scoped<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.source.open(false);
         let translated = translate(self);
@@ -109,13 +93,11 @@ impl JavaScript<'_> {
     }
 
     fn declaration(&mut self, node: Node<'_>, translate: fn(&mut Self, Node<'_>) -> Expr) -> Expr {
-        if !self.source.descend() {
-            return Expr::Unknown(Vec::new());
-        }
         let name = node.child_by_field_name("name");
         let target = name.map(|name| self.target(name, Binding::Lexical));
-        let value = translate(self, node);
-        self.source.ascend();
+        let value = self
+            .deeper(|script| translate(script, node))
+            .unwrap_or(Expr::Unknown(Vec::new()));
         target.into_iter().fold(value, Expr::assigned_to)
     }
 
@@ -233,12 +215,9 @@ impl JavaScript<'_> {
     }
 
     fn target(&mut self, node: Node<'_>, binding: Binding) -> Target {
-        if !self.source.descend() {
-            return Target::Unknown;
-        }
-        let target = self.known_target(node, binding).unwrap_or(Target::Unknown);
-        self.source.ascend();
-        target
+        self.deeper(|script| script.known_target(node, binding))
+            .flatten()
+            .unwrap_or(Target::Unknown)
     }
 
     fn known_target(&mut self, node: Node<'_>, binding: Binding) -> Option<Target> {
@@ -357,6 +336,9 @@ impl JavaScript<'_> {
 
     /// A class and its objects are data, so all that it holds escapes.
     fn class(&mut self, node: Node<'_>) -> Expr {
+        if has_token(node, "decorator") {
+            return Expr::Unknown(Vec::new());
+        }
         let heritage = children(node)
             .into_iter()
             .find(|it| it.kind() == "class_heritage");
@@ -371,7 +353,7 @@ impl JavaScript<'_> {
                 .child_by_field_name("name")
                 .or(member.child_by_field_name("property"));
             let is_plain = name.is_some_and(|it| listed("*property_identifier", it.kind()))
-                && children(member).iter().all(|it| it.kind() != "decorator");
+                && !has_token(member, "decorator");
             parts.push(match member.kind() {
                 "method_definition" if is_plain => self.function(member),
                 "field_definition" if is_plain => self.deferred_field(member),

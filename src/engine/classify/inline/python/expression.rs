@@ -4,7 +4,9 @@ use tree_sitter::Node;
 
 use super::{Python, operation};
 use crate::engine::classify::inline::library::{Api, ListApi, TextApi};
-use crate::engine::classify::inline::source::{children, has_token, literal, numbered, position};
+use crate::engine::classify::inline::source::{
+    Translator, children, has_token, literal, numbered, position,
+};
 use crate::engine::classify::inline::tree::{Expr, Slot, Target};
 use crate::engine::classify::value::{self, listed};
 

@@ -6,7 +6,7 @@ use tree_sitter::Node;
 
 use super::Dialect;
 use super::library::{Api, Library, ListApi, TextApi};
-use super::source::{Source, children, has_token};
+use super::source::{Source, Translator, children, has_token};
 use super::tree::{Expr, Function, GLOBAL, Part, Program, Slot, Target};
 use crate::engine::classify::value::listed;
 
@@ -57,33 +57,17 @@ fn translate(text: &str, root: Node<'_>) -> Program {
     })
 }
 
+impl<'t> Translator<'t> for Python<'t> {
+    fn source(&mut self) -> &mut Source<'t> {
+        &mut self.source
+    }
+
+    fn understood(&mut self, node: Node<'_>) -> Option<Expr> {
+        self.statement(node).or_else(|| self.expression(node))
+    }
+}
+
 impl Python<'_> {
-    fn expr(&mut self, node: Node<'_>) -> Expr {
-        if !self.source.descend() {
-            return Expr::Unknown(Vec::new());
-        }
-        let expr = self.statement(node).or_else(|| self.expression(node));
-        let expr = expr.unwrap_or_else(|| Expr::Unknown(self.parts(node)));
-        self.source.ascend();
-        expr
-    }
-
-    fn parts(&mut self, node: Node<'_>) -> Vec<Expr> {
-        children(node)
-            .into_iter()
-            .map(|part| self.expr(part))
-            .collect()
-    }
-
-    fn inside(&mut self, node: Node<'_>) -> Expr {
-        Expr::sequence(self.parts(node))
-    }
-
-    /// A part of `node` that may be left out.
-    fn field(&mut self, node: Node<'_>, name: &str) -> Expr {
-        (node.child_by_field_name(name)).map_or(Expr::NOTHING, |part| self.expr(part))
-    }
-
     fn statement(&mut self, node: Node<'_>) -> Option<Expr> {
         Some(match node.kind() {
             "module"
@@ -264,7 +248,7 @@ impl Python<'_> {
             Some(right) => self.expr(right),
             None => {
                 self.target(left);
-                return Some(annotation);
+                return (left.kind() == "identifier").then_some(annotation);
             }
         };
         let assigned = match left.kind() {
@@ -308,12 +292,9 @@ impl Python<'_> {
     }
 
     fn target(&mut self, node: Node<'_>) -> Target {
-        if !self.source.descend() {
-            return Target::Unknown;
-        }
-        let target = self.known_target(node).unwrap_or(Target::Unknown);
-        self.source.ascend();
-        target
+        self.deeper(|python| python.known_target(node))
+            .flatten()
+            .unwrap_or(Target::Unknown)
     }
 
     fn known_target(&mut self, node: Node<'_>) -> Option<Target> {
