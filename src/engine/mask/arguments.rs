@@ -1,14 +1,12 @@
 //! Secrets that can be told by the program that they are handed to.
 
-use memchr::memmem;
-
 use super::named::{Naming, in_name, naming};
 use super::programs::{
-    FLAGS, JOINED, LOGIN_SETTINGS, OPERANDS, PASSIVE, READERS, SET_BY_NAME, SET_SECRETS, SWITCHES,
-    TAKE_FIRST,
+    FLAGS, JOINED, LOGIN_SETTINGS, NO_LOGIN, NO_LOGIN_UNDER, OPERANDS, PASSIVE, SET_BY_NAME,
+    SET_SECRETS, SWITCHES, TAKE_FIRST,
 };
-use super::words::{Command, Word, commands, quoted_part};
-use super::{Secrets, from, is_among, is_reference, part, skip};
+use super::words::{Word, commands, hide, name_of, quoted_part};
+use super::{Secrets, input, is_among, part};
 
 pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
     find_within(text, 0, secrets);
@@ -16,11 +14,12 @@ pub(super) fn find(text: &[u8], secrets: &mut Secrets) {
 
 fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
     let commands = commands(text);
-    for (index, command) in commands.iter().enumerate() {
+    for command in &commands {
         let program = command.words.first().map(|word| part(text, word));
         let is_passive = program.is_some_and(|program| is_among(PASSIVE, program));
         for (at, word) in command.words.iter().enumerate() {
-            if !is_passive {
+            // Cargo's `publish -p` names a package.
+            if !is_passive && (program, part(text, word)) != (Some(b"cargo"), b"publish") {
                 let after = command.words.get(at + 1..).unwrap_or_default();
                 find_after(text, word, after, secrets);
             }
@@ -37,88 +36,13 @@ fn find_within(text: &[u8], depth: usize, secrets: &mut Secrets) {
             }
         }
         find_login(text, &command.words, secrets);
-        let reads = |command: &Command| reads_a_secret_in(part(text, &command.span()));
-        let pipeline = commands
-            .iter()
-            .skip(index)
-            .take_while(|command| command.is_piped)
-            .count();
-        if commands.iter().skip(index + 1).take(pipeline).any(reads) {
-            printed(text, &command.words, secrets);
-        }
-        if let Some(words) = saved_as_secret(text, &command.words) {
-            printed(text, words, secrets);
-        }
-        if let Some(redirect) = memmem::find(part(text, &command.span()), b"<<")
-            && (reads(command) || commands.iter().skip(index + 1).take(pipeline).any(reads))
-        {
-            secrets.extend(fed(text, command, command.span().start + redirect));
-        }
     }
-}
-
-/// Hides all that is printed, for a text whose reader of secrets may lie beyond what is searched.
-pub(super) fn find_piped(text: &[u8], secrets: &mut Secrets) {
-    if let Some(last) = commands(text).last() {
-        printed(text, &last.words, secrets);
-    }
-}
-
-pub(super) fn reads_a_secret(text: &str) -> bool {
-    reads_a_secret_in(text.as_bytes())
-}
-
-fn reads_a_secret_in(command: &[u8]) -> bool {
-    let program = part(command, &(0..skip(command, 0, in_name)));
-    // What is typed only to be encoded is a login for a header, or a cluster's secret.
-    let encodes = program == b"base64" && !command.iter().any(|byte| b"dD".contains(byte));
-    encodes
-        || !is_among("grep rg sed awk jq", program)
-            && READERS
-                .iter()
-                .any(|word| memmem::find(command, word.as_bytes()).is_some())
-}
-
-/// The words before a redirection to a file that is named for a secret, such as `.pgpass`.
-fn saved_as_secret<'w>(text: &[u8], words: &'w [Word]) -> Option<&'w [Word]> {
-    let at = words
-        .iter()
-        .position(|word| part(text, word).starts_with(b">"))?;
-    let path = part(text, &quoted_part(text, words.last()?));
-    let name = path.rsplit(|byte| b"/>".contains(byte)).next()?;
-    let name = name.strip_suffix(b".txt").unwrap_or(name);
-    words.get(..at).filter(|_| naming(name) != Naming::Plain)
-}
-
-/// What `echo` or `printf` is given.
-fn printed(text: &[u8], words: &[Word], secrets: &mut Secrets) {
-    let mut words = words.iter();
-    if words.any(|word| is_among("echo printf yes", part(text, word))) {
-        for word in words.filter(|word| !is_among("-n -e -ne -en '%s' \"%s\" %s", part(text, word)))
-        {
-            hide(text, word.clone(), secrets);
-        }
-    }
-}
-
-/// The here-string or here-document whose `<<` is at `at`.
-fn fed(text: &[u8], command: &Command, at: usize) -> Option<Word> {
-    let start = skip(text, at, |byte| b"<- ".contains(&byte));
-    let word = start..command.words.iter().find(|word| word.end > start)?.end;
-    if from(text, at).starts_with(b"<<<") {
-        return (!is_reference(part(text, &word))).then_some(word);
-    }
-    let body = word.end + memchr::memchr(b'\n', from(text, word.end))? + 1;
-    let delimiter = [b"\n", part(text, &quoted_part(text, &word))].concat();
-    Some(body..memmem::find(from(text, body), &delimiter).map_or(text.len(), |end| body + end))
+    input::find(text, &commands, secrets);
 }
 
 /// The secrets among `arguments`, if `word` is a program or subcommand that takes any.
 fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secrets) {
-    let name = part(text, word)
-        .rsplit(|byte| *byte == b'/')
-        .next()
-        .unwrap_or_default();
+    let name = name_of(text, word);
     if arguments.is_empty() || !name.first().is_some_and(u8::is_ascii_alphanumeric) {
         return;
     }
@@ -181,16 +105,25 @@ fn find_after(text: &[u8], word: &Word, arguments: &[Word], secrets: &mut Secret
 
 /// `-u USER -p PASSWORD`, whatever the program. Numbers there are ports or processes.
 fn find_login(text: &[u8], words: &[Word], secrets: &mut Secrets) {
-    let value_of = |flag: &[u8]| {
-        let [_, value] = words
-            .array_windows()
-            .find(|[word, _]| part(text, word) == flag)?;
+    let values_of = |flag: &'static [u8]| {
         let is_word =
             |bytes: &[u8]| !bytes.starts_with(b"-") && bytes.iter().any(u8::is_ascii_alphabetic);
-        is_word(part(text, value)).then_some(value)
+        let pairs = words.array_windows().enumerate();
+        pairs.filter(move |(_, [word, value])| {
+            part(text, word) == flag && is_word(part(text, value))
+        })
     };
-    if let Some((_, password)) = value_of(b"-u").zip(value_of(b"-p")) {
-        hide(text, password.clone(), secrets);
+    let begins_login = |at: usize| {
+        let before = words.iter().take(at).map(|word| name_of(text, word));
+        let mut before = before.rev().filter(|word| !word.starts_with(b"-"));
+        let (owner, (programs, verbs)) = (before.next().unwrap_or_default(), NO_LOGIN_UNDER);
+        let is_verb = is_among(verbs, owner) && before.any(|word| is_among(programs, word));
+        !is_verb && !is_among(NO_LOGIN, owner)
+    };
+    if values_of(b"-u").any(|(at, _)| begins_login(at)) {
+        for (_, [_, password]) in values_of(b"-p") {
+            hide(text, password.clone(), secrets);
+        }
     }
 }
 
@@ -247,17 +180,5 @@ fn flag_length(argument: &[u8], flag: &str) -> Option<usize> {
             (is_last && cluster.iter().all(u8::is_ascii_alphabetic)).then_some(argument.len())
         }
         _ => None,
-    }
-}
-
-fn hide(text: &[u8], value: Word, secrets: &mut Secrets) {
-    let bytes = part(text, &value);
-    let bare = bytes
-        .strip_prefix(b"\"")
-        .and_then(|rest| rest.strip_suffix(b"\""))
-        .unwrap_or(bytes);
-    let password = bare.splitn(2, |byte| *byte == b':').last().unwrap_or(bare);
-    if !is_reference(password) {
-        secrets.push(value);
     }
 }

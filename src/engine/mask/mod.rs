@@ -5,6 +5,7 @@
 
 mod arguments;
 mod digests;
+mod input;
 mod named;
 mod programs;
 mod shapes;
@@ -34,8 +35,8 @@ pub fn summary(text: &str) -> String {
 pub fn line(text: &str, units: usize) -> String {
     let (start, is_whole) = squeezed(text);
     let mut secrets = secrets_in(&start);
-    if !is_whole && arguments::reads_a_secret(text) {
-        arguments::find_piped(start.as_bytes(), &mut secrets);
+    if !is_whole && input::reads_a_secret(text) {
+        input::find_piped(start.as_bytes(), &mut secrets);
     }
     let shown = start.floor_char_boundary(SHOWABLE);
     let mut line = hide(start.get(..shown).unwrap_or_default(), secrets).replace('\n', " ");

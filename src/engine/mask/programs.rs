@@ -101,11 +101,11 @@ pub const LOGIN_SETTINGS: &str =
 pub const READERS: &[&str] = &[
     "login",
     "-stdin",
+    "pass stdin",
     "--with-token",
     "passw",
     "passphrase",
     "secret",
-    "sudo -S",
     "kinit",
     "createuser",
     "ssh-add",
@@ -117,3 +117,14 @@ pub const READERS: &[&str] = &[
     "signin",
     "gpg ",
 ];
+
+/// Programs whose input begins with a login.
+pub const PROMPTERS: &str = "ftp tnftp telnet su";
+
+/// Programs that pass on a dialogue, and the words that show a login in it.
+pub const SPEAKERS: &str = "lftp nc ncat netcat socat s_client redis-cli valkey-cli";
+pub const LOGIN_WORDS: &str = "auth login pass user";
+
+/// Programs whose `-u` begins no login, and those with subcommands of which that is so.
+pub const NO_LOGIN: &str = "sudo doas env python python3 journalctl systemd-run ps diff rsync";
+pub const NO_LOGIN_UNDER: (&str, &str) = ("docker podman git", "run exec create push");

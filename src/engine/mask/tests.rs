@@ -105,10 +105,9 @@ fn what_follows_a_secret_still_shows() {
 #[test]
 fn length_neither_uncovers_a_secret_nor_hides_a_command() {
     let long = "swordfish ".repeat(500);
-    assert_eq!(
-        summary(&format!("echo '{long}' | docker login --password-stdin")),
-        "echo ***…"
-    );
+    for reader in ["docker login --password-stdin", "sudo -S ls"] {
+        assert_eq!(summary(&format!("echo '{long}' | {reader}")), "echo ***…");
+    }
     assert_eq!(summary(&format!("PASSWORD='{long}")), "PASSWORD='***…");
     assert_eq!(
         summary(&format!("ls{}; rm x", " \n".repeat(9000))),
