@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use approval_gate::engine::gate::Answer;
-use approval_gate::engine::store::Snapshot;
+use approval_gate::engine::gate::{Answer, Gate};
+use approval_gate::engine::log::{Draft, Event};
+use approval_gate::engine::store::{Durability, Snapshot};
 use approval_gate::engine::time::{DAY, HOUR, MINUTE};
 use serde_json::json;
 
@@ -11,6 +12,13 @@ use crate::support::Project;
 
 const PUSH: &str = "git push origin main";
 const YEARS: Duration = Duration::from_hours(24 * 3650);
+
+fn assert_replays(gate: &Gate) {
+    let mut replayed = Snapshot::default();
+    let verified = gate.store.verify(gate.moment(), |it| replayed.apply(it));
+    verified.unwrap().trusted().unwrap();
+    assert_eq!(gate.view().unwrap().state, replayed.state);
+}
 
 #[test]
 fn a_clock_set_back_revives_nothing() {
@@ -103,14 +111,59 @@ fn everything_goes_on_ageing_after_a_stamp_from_the_future() {
     assert_eq!(gate.call("npm publish"), "allow");
     gate.pass(HOUR);
     gate.ask("npm publish");
+    assert_replays(&gate.gate);
+}
 
-    let mut replayed = Snapshot::default();
-    let verified = gate
-        .gate
-        .store
-        .verify(gate.gate.moment(), |record| replayed.apply(record));
-    verified.unwrap().trusted().unwrap();
-    assert_eq!(gate.gate.view().unwrap().state, replayed.state);
+#[test]
+fn a_clock_that_goes_back_and_returns_refills_no_budget() {
+    for dip in [8 * HOUR, 3 * DAY, YEARS] {
+        let project = Project::with_policy(
+            "classes: { read.*: { autonomy: autonomous, limits: { daily_actions: 1 } }, files.*: { autonomy: autonomous } }",
+        );
+        let gate = project.clocked();
+        assert_eq!(gate.call("ls"), "allow");
+        gate.set_back(dip);
+        assert_eq!(gate.call("touch a"), "allow");
+        gate.pass(dip + 23 * HOUR);
+        assert_eq!(gate.call("mkdir b"), "allow");
+        assert_eq!(gate.call("ls"), "hook-gate-refused:budget-exceeded");
+        gate.pass(HOUR);
+        assert_eq!(gate.call("ls"), "allow");
+    }
+}
+
+#[test]
+fn a_write_that_was_made_under_another_clock_folds_as_a_replay_does() {
+    let project = Project::new();
+    let gate = project.clocked();
+    let (store, clock) = (&gate.gate.store, || gate.gate.moment());
+    gate.ask(PUSH);
+    gate.set_back(HOUR);
+    let mut batch = store.lock(clock).unwrap().batch();
+    let draft = Draft::new(
+        Event::GateClosed,
+        gate.person.actor(),
+        json!({ "opened_seq": 1 }),
+    );
+    batch.push(draft).unwrap();
+    gate.pass(HOUR);
+    let appended = store.lock(clock).unwrap().append(batch, Durability::Synced);
+    appended.unwrap();
+    assert_replays(&gate.gate);
+}
+
+#[test]
+fn a_repair_never_overwrites_the_copy_of_an_earlier_one() {
+    let project = Project::new();
+    let gate = project.clocked();
+    project.append_to_log("first\n");
+    let damage = gate.gate.repair(&gate.person, None).unwrap().unwrap();
+    project.append_to_log("second\n");
+    gate.gate.repair(&gate.person, None).unwrap_err();
+    gate.pass(MINUTE);
+    gate.gate.repair(&gate.person, None).unwrap();
+    let copy = std::fs::read_to_string(damage.saved_as.unwrap()).unwrap();
+    assert!(copy.ends_with("first\n"));
 }
 
 #[test]

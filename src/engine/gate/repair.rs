@@ -39,7 +39,7 @@ impl Gate {
                 Draft::new(Event::PolicyUpdated, &person.actor, payload),
             )?;
             close_all(person, &mut batch, &damage.kept.questions)?;
-            // No call is allowed while the log is damaged, so waiting under its lock stops none.
+            // Calls wait while the key does, but a damaged log would allow none of them.
             person.sign(batch, None, |record| {
                 vouchers.clone().filter(|_| signing::widens(record))
             })

@@ -191,8 +191,7 @@ impl State {
         if let Some(tally) = self.charges.get_mut(&*class) {
             return tally.add(now, record.cost(), DAY);
         }
-        self.charges
-            .retain(|_, tally| tally.total(now, DAY).count > 0);
+        self.charges.retain(|_, tally| !tally.is_over(now, DAY));
         self.charges
             .entry(class.into())
             .or_default()

@@ -249,8 +249,7 @@ impl Questions {
             None => true,
         });
         self.standing.retain(|standing| standing.lasts(now));
-        self.requests
-            .retain(|_, tally| tally.total(now, HOUR).count > 0);
+        self.requests.retain(|_, tally| !tally.is_over(now, HOUR));
     }
 
     /// Every question that is unsettled or lately settled, oldest first.

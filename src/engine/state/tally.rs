@@ -26,43 +26,68 @@ impl Sum for Use {
     }
 }
 
-/// Buckets, oldest first, each with the time of its last entry.
+/// Buckets, oldest first.
 ///
 /// A bucket leaves the total with its last entry. So an entry may be counted for a 96th of the
 /// period too long, and never for too short a time.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally(VecDeque<(Timestamp, Use)>);
+pub struct Tally(VecDeque<Bucket>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Bucket {
+    /// The time of its last entry.
+    last: Timestamp,
+    /// That time before the clock was set back. It counts from then too, for a clock that returns.
+    former: Option<Timestamp>,
+    used: Use,
+}
+
+impl Bucket {
+    fn is_over(&self, now: Timestamp, period: Duration) -> bool {
+        self.former.unwrap_or(self.last).max(self.last) + period <= now
+    }
+
+    fn counts(&self, now: Timestamp, period: Duration) -> bool {
+        let is_recent = |time: Timestamp| (time..time + period).contains(&now);
+        now < self.last + period || self.former.is_some_and(is_recent)
+    }
+}
 
 impl Tally {
     /// `now` goes back only by [`Self::set_back`], and `period` is the same on every call.
     pub(super) fn add(&mut self, now: Timestamp, cost: u64, period: Duration) {
-        let bucket = |time: Timestamp| time.millis() / (millis(period) / BUCKETS);
+        let slot = |time: Timestamp| time.millis() / (millis(period) / BUCKETS);
         let entry = Use { count: 1, cost };
         match self.0.back_mut() {
-            Some((last, used)) if bucket(*last) == bucket(now) => {
-                (*last, *used) = (now, [*used, entry].into_iter().sum())
+            Some(open) if open.former.is_none() && slot(open.last) == slot(now) => {
+                (open.last, open.used) = (now, [open.used, entry].into_iter().sum())
             }
             _ => {
-                self.0.retain(|(last, _)| *last + period > now);
-                self.0.push_back((now, entry));
+                self.0.retain(|bucket| !bucket.is_over(now, period));
+                self.0.push_back(Bucket {
+                    last: now,
+                    former: None,
+                    used: entry,
+                });
             }
         }
     }
 
-    /// Makes the entries that are later than `now` one entry of that time.
+    /// Makes the entries that are later than `now` count from then.
     pub(super) fn set_back(&mut self, now: Timestamp) {
-        let earlier = self.0.partition_point(|(last, _)| *last <= now);
-        let later: Use = self.0.drain(earlier..).map(|(_, used)| used).sum();
-        self.0.extend((later.count > 0).then_some((now, later)));
+        for bucket in self.0.iter_mut().filter(|bucket| bucket.last > now) {
+            (bucket.former, bucket.last) = (bucket.former.max(Some(bucket.last)), now);
+        }
     }
 
     pub(super) fn total(&self, now: Timestamp, period: Duration) -> Use {
-        let start = now - period;
-        self.0
-            .iter()
-            .filter(|(last, _)| *last > start)
-            .map(|(_, used)| *used)
-            .sum()
+        let counted = self.0.iter().filter(|bucket| bucket.counts(now, period));
+        counted.map(|bucket| bucket.used).sum()
+    }
+
+    /// Whether nothing in it can count again.
+    pub(super) fn is_over(&self, now: Timestamp, period: Duration) -> bool {
+        self.0.iter().all(|bucket| bucket.is_over(now, period))
     }
 }
 

@@ -115,12 +115,18 @@ impl<'s> Ledger<'s> {
             }
             _ => ledger.rebuild()?,
         }
-        if ledger.state.is_set_back(moment.now) {
-            let mut questions = ledger.questions()?.clone();
-            ledger.state.set_back(&mut questions, moment.now);
-            (ledger.questions, ledger.is_set_back) = (questions.into(), true);
-        }
+        ledger.follow(moment.now)?;
         Ok(ledger)
+    }
+
+    /// Goes back with a clock that has been set back.
+    fn follow(&mut self, clock: Timestamp) -> Result<(), Error> {
+        if self.state.is_set_back(clock) {
+            let mut questions = self.questions()?.clone();
+            self.state.set_back(&mut questions, clock);
+            (self.questions, self.is_set_back) = (questions.into(), true);
+        }
+        Ok(())
     }
 
     fn replay(&self) -> Result<Snapshot, Error> {
@@ -199,6 +205,8 @@ impl<'s> Ledger<'s> {
             return Ok(());
         };
         let store = self.store;
+        // A batch that was signed outside the lock has the time at which it was made.
+        self.follow(first.ts)?;
         if batch.records().iter().any(Questions::concern) {
             self.questions()?;
             self.saved_questions = None;

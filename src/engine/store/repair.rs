@@ -62,7 +62,7 @@ impl Store {
             policy: anchor.and_then(|anchor| anchor.policy),
             signers: anchor.map_or(kept.state.signers.digest(), |anchor| anchor.signers),
             dropped_bytes: size.unwrap_or(0).saturating_sub(verification.intact.offset),
-            saved_as: size.map(|_| self.beside_log(&format!("damaged-{}", kept.now.millis()))),
+            saved_as: size.map(|_| self.beside_log(&format!("damaged-{}", moment.now.millis()))),
             kept,
         }))
     }
@@ -106,7 +106,9 @@ impl Store {
         new.write_all(batch.text().as_bytes())?;
         new.as_file().sync_all()?;
         if let Some(saved) = &damage.saved_as {
-            fs::copy(log, saved)?;
+            // An earlier repair's copy may hold the only trace of some records.
+            let mut copy = files::options().write(true).create_new(true).open(saved)?;
+            io::copy(&mut files::options().open(log)?, &mut copy)?;
             files::sync(saved)?;
         }
         new.persist(log)?;
