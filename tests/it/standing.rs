@@ -137,6 +137,8 @@ fn some_classes_never_stand() {
         ("npm publish", "host"),
         ("psql -c 'drop table a'", "rule"),
         ("ls | xargs rm -rf", "rule"),
+        ("ssh box <<E\nls\nE", "rule"),
+        ("cat <<E | kubectl apply -f -\na\nE", "rule"),
         ("acme --token swordfish", "rule"),
     ] {
         project.shell(command).now().asks();
@@ -191,7 +193,52 @@ fn revoking_takes_back_what_it_granted_along_the_way() {
 
 #[test]
 fn a_rule_covers_nothing_much_worse_than_what_was_seen() {
-    let cases: [(&str, &str, &[&str]); 12] = [
+    let cases: [(&str, &str, &[&str]); 21] = [
+        (
+            "cd staging && terraform apply",
+            "pwd; cd ./staging/ && terraform apply 2>&1 | tail",
+            &[
+                "cd prod && terraform apply",
+                "terraform apply",
+                "(cd prod; terraform apply)",
+            ],
+        ),
+        (
+            "NS=dev; kubectl delete pod -n $NS a-1",
+            "NS=dev\nkubectl delete pod -n $NS b-2",
+            &["NS=prod; kubectl delete pod -n $NS a-1"],
+        ),
+        (
+            "for p in a b; do kubectl delete pod $p; done",
+            "for p in a b; do kubectl delete pod $p; done; ls",
+            &["for p in --all; do kubectl delete pod $p; done"],
+        ),
+        (
+            "pgrep vite | xargs kill",
+            "pgrep vite | xargs kill; ls",
+            &["pgrep . | xargs kill"],
+        ),
+        (
+            "ssh box sudo ls",
+            "ssh box sudo ls 2>/dev/null",
+            &["ssh box sudo reboot"],
+        ),
+        (
+            "kubectl scale deploy a --replicas 3",
+            "kubectl scale deploy a --replicas 4",
+            &["kubectl scale deploy a --replicas 0"],
+        ),
+        ("rm -rf /srv", "rm -rf /srv; ls", &["rm -rf /home"]),
+        (
+            "rm -rf /home/ann/old",
+            "rm -rf /home/ann/old; ls",
+            &["rm -rf /home/ann/work"],
+        ),
+        (
+            "cat > /srv/old/a <<E\na\nE",
+            "cat > /srv/old/b <<E\nb\nE",
+            &["cat > /srv/b <<E\nb\nE"],
+        ),
         (
             "git push origin develop",
             "git push origin develop; pwd",
@@ -229,18 +276,19 @@ fn a_rule_covers_nothing_much_worse_than_what_was_seen() {
             &["git push -f origin other", "git push -f --mirror origin"],
         ),
         (
-            "kubectl delete pod a",
-            "kubectl delete pod b",
+            "kubectl delete pod a-1",
+            "kubectl get pods && kubectl delete pod b-2",
             &[
+                "export KUBECONFIG=prod.yml; kubectl delete pod a-1",
                 "kubectl delete namespace prod",
                 "kubectl delete pod --all",
-                "kubectl -n prod delete pod a",
+                "kubectl -n prod delete pod a-1",
             ],
         ),
         (
-            "kubectl -n dev delete pod a",
-            "kubectl -n dev delete pod b",
-            &["kubectl -n prod delete pod a", "kubectl delete pod a"],
+            "kubectl -n dev delete pod a-1",
+            "kubectl -n dev delete pod b-2",
+            &["kubectl -n prod delete pod a-1", "kubectl delete pod a-1"],
         ),
         (
             "kill -9 4100",
@@ -249,9 +297,13 @@ fn a_rule_covers_nothing_much_worse_than_what_was_seen() {
         ),
         ("sudo ls", "sudo ls; pwd", &["sudo pwd", "sudo -u other ls"]),
         (
-            "acme db show a",
-            "acme db show b",
-            &["acme db drop a", "acme db show a --purge"],
+            "acme cloud db show a.json",
+            "acme cloud db show b.json",
+            &[
+                "acme cloud db drop a.json",
+                "acme cloud db show a.json --purge",
+                "acme cloud db show *.json",
+            ],
         ),
         (
             "curl -X POST https://a.example/one",

@@ -4,6 +4,7 @@ mod inline;
 mod judge;
 mod names;
 mod paths;
+mod prelude;
 mod programs;
 mod runs;
 mod shell;
@@ -27,6 +28,7 @@ pub use names::system_credentials;
 pub use names::{
     credential_name_test, guarded_paths, home_credentials, is_credential_name, is_secret_variable,
 };
+pub use prelude::{Prelude, Preludes};
 pub use runs::{Run, runs};
 pub use syntax::{Token, highlight};
 pub use table::rules_page;

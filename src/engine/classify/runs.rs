@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::prelude::plain_cd;
 use super::syntax::{self, Kind, Word};
 use super::value::file_name;
 use crate::engine::class::Class;
@@ -36,7 +37,6 @@ pub fn runs(command: &str, cwd: &Path, out_of_time: &dyn Fn() -> bool) -> Vec<Ru
         let words = words.iter().skip_while(|word| word.assigns().is_some());
         let words: Vec<_> = words.map(Word::constant).collect();
         match words.as_slice() {
-            [Some(cd), Some(folder)] if cd == "cd" => cwd.push(folder),
             [Some(program), Some(verb), rest @ ..]
                 if file_name(program) == "approval" && verb == "run" =>
             {
@@ -51,7 +51,7 @@ pub fn runs(command: &str, cwd: &Path, out_of_time: &dyn Fn() -> bool) -> Vec<Ru
                     });
                 }
             }
-            _ => {}
+            _ => cwd.extend(plain_cd(command)),
         }
     }
     found
