@@ -21,7 +21,7 @@ const CHANGING: &str = "create create-* update update-* set set-* put put-* add 
     invoke execute* exec ssh scp login logout import restore rollback attach* detach* enable disable submit publish push up down call send* modify-* \
     run console shell upload* copy* move* rename cancel* kill pause resume suspend halt migrate promote failover rotate* reload reconcile rollout abort unset clear prune cleanup upgrade \
     install uninstall grant revoke trigger provision write export edit open connect serve recover undelete";
-const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* auth decrypt env config:get variables var *connection-string* env:* \
+const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* auth decrypt env *config:get variables var *connection-string* env:* \
     appsettings kubeconfig *publishing-profiles get-connection* *function-configuration *user-pool-client *-access-details";
 /// These describe a secret without its value.
 const ABOUT_SECRETS: &str = "describe-secret describe-key* get-key-policy *-password-policy";

@@ -16,7 +16,10 @@ impl Judge<'_> {
                 |word: &str| listed(". $ .Config .Spec *.ContainerSpec *.TaskTemplate", word);
             let mut words = format.split([' ', '{', '}', '(', ')', '|']);
             // Inside a `range`, the dot is one of its items.
-            let ranges = format.starts_with("{{range .") && format.ends_with("{{end}}");
+            let ranges = format.starts_with("{{range .")
+                && format
+                    .split_once("{{end}}")
+                    .is_some_and(|(_, after)| !after.contains("{{"));
             format.contains("{{")
                 && !value::is_unknown(format)
                 && !format.contains("Env")

@@ -54,6 +54,11 @@ impl Judge<'_> {
         }
     }
 
+    /// A filter built into another tool, as `gh --jq` is, can read the environment but load no code.
+    pub(super) fn embedded_filter(&mut self, filter: &str, cwd: &str) {
+        self.filter(&mut Scanner(&value::unglobbed(filter)), cwd, 0);
+    }
+
     /// `yq` takes its first operand for a file if there is one of that name.
     fn is_data_file(&self, cwd: &str, word: &str) -> bool {
         let found = self.resolve(cwd, word).and_then(|path| self.on_disk(&path));

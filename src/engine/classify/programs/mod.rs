@@ -304,6 +304,8 @@ impl Judge<'_> {
                     judge.shell_string(&value::unglobbed(text), state, &Stream::Unknown)
                 })
             }
+            Role::Code => self.loaded(text, run.state),
+            Role::Filter => self.embedded_filter(text, cwd),
             Role::Task => self.task(text, run),
             Role::Url => self.fetch(cwd, text),
             Role::Sql => self.sql(text, cwd, false),

@@ -107,10 +107,7 @@ impl Judge<'_> {
         let is_code = |word: &&String| listed(CODE_FILES, word) || word.ends_with(".git");
         let mut own = args.operands.iter().take(args.dashes.unwrap_or(usize::MAX));
         if let Some(url) = own.find(|word| word.contains("://") && is_code(word)) {
-            self.find(
-                Class::DEPS_ADD,
-                format!("fetches and runs {}", value::shown(url)),
-            );
+            self.loaded(url, run.state);
         }
         // As in `dart run FILE`.
         if let Some(file) = args
@@ -226,7 +223,6 @@ impl Judge<'_> {
                 && path.contains('/')
                 && either(&loads)
             {
-                self.loose(&state.cwd, path);
                 self.loaded(path, state);
             } else if !is_a_name {
                 self.loose(&state.cwd, path);
@@ -234,8 +230,15 @@ impl Judge<'_> {
         }
     }
 
-    /// Code in a temporary folder is judged as a script there would be.
-    fn loaded(&mut self, path: &str, state: &mut State) {
+    /// Judges code that a tool loads. In a temporary folder, it is judged as a script there would be.
+    pub(super) fn loaded(&mut self, path: &str, state: &mut State) {
+        if path.contains("://") {
+            return self.find(
+                Class::DEPS_ADD,
+                format!("fetches and runs {}", value::shown(path)),
+            );
+        }
+        self.loose(&state.cwd, path);
         let landed = self.resolve(&state.cwd, path);
         if landed.is_some_and(|landed| self.zone(&landed) == Zone::Temporary) {
             let language = match path.rsplit('.').next() {

@@ -75,6 +75,10 @@ pub enum Role {
     Cd,
     /// Runs it as a line of shell.
     Shell,
+    /// Runs the code in that file, as a task runner does.
+    Code,
+    /// Applies it as a jq filter.
+    Filter,
     /// Runs the project's task of that name.
     Task,
     Url,
@@ -108,6 +112,8 @@ impl Role {
             "out" => Self::Out,
             "cd" => Self::Cd,
             "shell" => Self::Shell,
+            "code" => Self::Code,
+            "jq" => Self::Filter,
             "task" => Self::Task,
             "url" => Self::Url,
             "sql" => Self::Sql,
