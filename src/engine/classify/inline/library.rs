@@ -5,6 +5,9 @@
 //! itself one. The [`Api`] is `pure` unless stated. `*` in a name is a wildcard, and `Upper` stands
 //! for every capitalised name. An owner is a module, a `@handle`, or one of the constants below.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
@@ -206,31 +209,44 @@ impl Item {
     }
 }
 
+/// The members of one owner, each with its meaning.
+#[derive(Default)]
+pub struct Row {
+    named: FxHashMap<&'static str, &'static str>,
+    /// Tried in order, after the names.
+    patterns: Vec<(&'static str, &'static str)>,
+}
+
+pub type Rows = FxHashMap<&'static str, Row>;
+
+pub fn rows(text: &'static str) -> Rows {
+    let (mut rows, mut owners) = (Rows::default(), "");
+    for mut line in text.lines().filter(|line| !line.starts_with('#')) {
+        if let Some(row) = line.split_once(':').filter(|_| !line.starts_with(' ')) {
+            (owners, line) = row;
+        }
+        for owner in owners.split_ascii_whitespace() {
+            let row = rows.entry(owner).or_default();
+            for entry in line.split_ascii_whitespace() {
+                let (name, meaning) = entry.split_once('=').unwrap_or((entry, "pure"));
+                if name == "Upper" || name.contains('*') {
+                    row.patterns.push((name, meaning));
+                } else {
+                    row.named.insert(name, meaning);
+                }
+            }
+        }
+    }
+    rows
+}
+
+/// It is read when the first program in its language is met.
 #[derive(Clone, Copy)]
-pub struct Library(pub &'static str);
+pub struct Library(pub &'static LazyLock<Rows>);
 
 impl Library {
-    fn rows(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let mut owners = "";
-        let lines = self.0.lines().filter(|line| !line.starts_with('#'));
-        lines.filter_map(move |line| {
-            if line.starts_with(' ') {
-                return Some((owners, line));
-            }
-            let row = line.split_once(':')?;
-            owners = row.0;
-            Some(row)
-        })
-    }
-
-    fn lines_of(self, owner: &str) -> impl Iterator<Item = &'static str> {
-        self.rows()
-            .filter(move |(owners, _)| owners.split(' ').any(|listed| listed == owner))
-            .map(|(_, members)| members)
-    }
-
     pub fn has(self, owner: &str) -> bool {
-        self.lines_of(owner).next().is_some()
+        self.0.contains_key(owner)
     }
 
     pub fn member(self, owner: &str, name: &str) -> Option<Item> {
@@ -238,12 +254,11 @@ impl Library {
             "Upper" => name.starts_with(|c: char| c.is_ascii_uppercase()),
             // Private names must be listed one by one.
             "*" => !name.starts_with('_'),
-            _ => pattern == name || (pattern.contains('*') && value::like(pattern, name)),
+            _ => value::like(pattern, name),
         };
-        let entries = self.lines_of(owner).flat_map(str::split_ascii_whitespace);
-        let (_, meaning) = entries
-            .map(|entry| entry.split_once('=').unwrap_or((entry, "pure")))
-            .find(|(pattern, _)| fits(pattern))?;
+        let row = self.0.get(owner)?;
+        let by_pattern = || row.patterns.iter().find(|it| fits(it.0)).map(|it| &it.1);
+        let meaning = row.named.get(name).or_else(by_pattern)?;
         if owner == BUILT_IN {
             item(name, meaning)
         } else {
@@ -274,8 +289,11 @@ mod tests {
     #[test]
     fn every_entry_names_an_api_and_handles_that_exist() {
         for library in [python::DIALECT.library, javascript::DIALECT.library] {
-            let entries = library.rows().flat_map(|row| row.1.split_whitespace());
-            for (name, meaning) in entries.filter_map(|entry| entry.split_once('=')) {
+            let entries = library
+                .0
+                .values()
+                .flat_map(|row| row.patterns.iter().copied().chain(row.named.clone()));
+            for (name, meaning) in entries {
                 let item = item("", meaning).unwrap_or_else(|| panic!("{name}={meaning}"));
                 let handles = item.gives.into_iter().chain([item.row.as_str()]);
                 for handle in handles.filter(|handle| !handle.is_empty()) {

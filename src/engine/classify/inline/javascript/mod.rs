@@ -2,18 +2,22 @@
 
 mod expression;
 
+use std::sync::LazyLock;
+
 use tree_sitter::Node;
 
 use super::Dialect;
-use super::library::{Api, Library, ListApi};
+use super::library::{Api, Library, ListApi, Rows, rows};
 use super::source::{Source, Translator, children, has_token};
 use super::tree::{Expr, Function, GLOBAL, Name, Part, Program, Target};
 use crate::engine::classify::value::{self, listed};
 
-pub const DIALECT: Dialect = Dialect {
+static ROWS: LazyLock<Rows> = LazyLock::new(|| rows(include_str!("library.api")));
+
+pub static DIALECT: Dialect = Dialect {
     grammar: || tree_sitter_javascript::LANGUAGE.into(),
     translate,
-    library: Library(include_str!("library.api")),
+    library: Library(&ROWS),
     keys_are_members: true,
 };
 

@@ -2,18 +2,22 @@
 
 mod expression;
 
+use std::sync::LazyLock;
+
 use tree_sitter::Node;
 
 use super::Dialect;
-use super::library::{Api, Library, ListApi, TextApi};
+use super::library::{Api, Library, ListApi, Rows, TextApi, rows};
 use super::source::{Source, Translator, children, has_token};
 use super::tree::{Expr, Function, GLOBAL, Part, Program, Slot, Target};
 use crate::engine::classify::value::listed;
 
-pub const DIALECT: Dialect = Dialect {
+static ROWS: LazyLock<Rows> = LazyLock::new(|| rows(include_str!("library.api")));
+
+pub static DIALECT: Dialect = Dialect {
     grammar: || tree_sitter_python::LANGUAGE.into(),
     translate,
-    library: Library(include_str!("library.api")),
+    library: Library(&ROWS),
     keys_are_members: false,
 };
 
