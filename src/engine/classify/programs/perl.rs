@@ -62,10 +62,13 @@ impl Judge<'_> {
     /// Judges the files that `perl -e` or `ruby -e` is given.
     pub(super) fn one_liner_files(&mut self, run: &Run<'_>, code: &str) {
         self.class(Class::READ_SHELL);
+        let never_prints = listed("*if0 *unless1", &code.replace([' ', ';', '(', ')'], ""))
+            && code.matches("print").count() == 1;
         let prints = run.args.has("-p")
             || ["print", "say", "puts"]
                 .iter()
-                .any(|word| code.contains(word));
+                .any(|word| code.contains(word))
+                && !never_prints;
         for path in &run.args.operands {
             self.access(&run.state.cwd, path, Access::Read);
             self.edit_in_place(run, path, prints);

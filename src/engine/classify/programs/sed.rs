@@ -31,10 +31,10 @@ impl Judge<'_> {
             .values("-e")
             .map(|script| Some(script.to_owned()))
             .collect();
-        scripts.extend(
-            args.values("-f")
-                .map(|file| self.content(&Stream::File(value::join(cwd, file)))),
-        );
+        scripts.extend(args.values("-f").map(|file| match file {
+            "-" => self.content(run.input),
+            _ => self.content(&Stream::File(value::join(cwd, file))),
+        }));
         if scripts.is_empty() {
             scripts.push(Some(operands.next().cloned().unwrap_or_default()));
         }
