@@ -59,7 +59,7 @@ impl Bench<'_> {
 
 type Section = fn(&Bench);
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("reads", calls::reads),
     ("writes", calls::writes),
     ("wake", calls::wake),
@@ -69,6 +69,7 @@ const SECTIONS: [(&str, Section); 10] = [
     ("heavy", verbs::heavy),
     ("memory", verbs::memory),
     ("scaling", scaling::scaling),
+    ("checkout", scaling::checkout),
     ("serve", serve::serve),
 ];
 

@@ -1,4 +1,4 @@
-//! Commands, payloads, policies and queues at ten and a hundred times the usual size.
+//! Commands, payloads, policies, queues and checkouts at ten and a hundred times the usual size.
 
 use std::fs;
 
@@ -63,4 +63,46 @@ pub fn scaling(bench: &Bench) {
         });
     }
     table.print("Larger inputs", 60);
+}
+
+/// The calls that make the classifier look at the project's files.
+pub fn checkout(bench: &Bench) {
+    let projects = [100, 10_000].map(|files| {
+        let project = bench.project(&format!("files-{files}"));
+        for file in 0..files {
+            let folder = project
+                .root
+                .join(format!("src/part{}/unit{}", file / 200, file / 20));
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join(format!("file{file}.rs")), "fn main() {}\n").unwrap();
+        }
+        let manifest = json!({ "scripts": { "build": "tsc -p . && vite build" } });
+        fs::write(project.root.join("package.json"), manifest.to_string()).unwrap();
+        assert!(
+            project
+                .program("git", &["add", "."])
+                .status()
+                .unwrap()
+                .success()
+        );
+        (files, project)
+    });
+    let edit = "python3 - <<'EOF'\nfrom pathlib import Path\np = Path('src/a.rs')\np.write_text(p.read_text().replace('a', 'b'))\nEOF";
+    let commands = [
+        "ls",
+        "rg needle",
+        "git add -A",
+        "rm src/part0/unit0/file0.rs",
+        "npm run build",
+        edit,
+    ];
+    let mut table = Table::default();
+    for (files, project) in &projects {
+        for command in commands {
+            table.case(format!("{command:.13}, among {files} files"), move |_| {
+                call(project, &project.shell("c", command)).printing(ALLOW)
+            });
+        }
+    }
+    table.print("Larger checkouts", 100);
 }
