@@ -11,6 +11,9 @@ use crate::engine::classify::value::{self, listed};
 const DEVICE_TASKS: &str =
     "*-flash flash-* erase-* erase_* *_flash efuse-* uploadfs* program fuses";
 
+/// A word after one of these names what is built or tested, and is no subcommand.
+const LOCAL_VERBS: &str = "build test check lint run help";
+
 /// Tasks of well-known plugins whose words do not say what they do.
 const PLUGIN_TASKS: [(&str, Class); 8] = [
     ("db:setup model:prune backup:clean", Class::DATA_DELETE),
@@ -119,6 +122,24 @@ impl Judge<'_> {
             .filter(|word| flags == 0 || !word.eq_ignore_ascii_case("release"));
         self.database_subcommand(file, arguments);
         self.database_variables(state);
+        self.script_verb(file, verb, is_live(arguments, state));
+        // Each flag may as well have taken a value, as in `-H host deploy`.
+        let may_take_one = |word: &str| word.starts_with('-') && !word.contains('=');
+        let mut pairs = arguments
+            .iter()
+            .zip(arguments.iter().skip(1))
+            .filter(|_| flags > 0);
+        let later = pairs.find(|(before, word)| !may_take_one(before) && !word.starts_with('-'));
+        if let Some(verb) = later
+            .map(|(_, word)| word.as_str())
+            .filter(is_plain)
+            .filter(|_| !verb.is_some_and(|first| listed(LOCAL_VERBS, first)))
+        {
+            self.script_verb(file, Some(verb), is_live(arguments, state));
+        }
+    }
+
+    fn script_verb(&mut self, file: &str, verb: Option<&str>, live: bool) {
         let text = format!("{file} {}", verb.unwrap_or_default());
         let mut name = Name::new(&text);
         let own = Name::new(file);
@@ -127,7 +148,7 @@ impl Judge<'_> {
             .retain(|word| own.0.contains(word) || !(word == "push" || listed(REHEARSING, word)));
         let is_test = own.has("test spec") && file.contains('.') && !own.has("sh");
         if !is_test {
-            self.named_task(text.trim_end(), &name, is_live(arguments, state));
+            self.named_task(text.trim_end(), &name, live);
         }
     }
 
