@@ -11,6 +11,7 @@ mod find;
 mod gate;
 mod git;
 mod http;
+mod interpreters;
 mod jq;
 mod machine;
 mod media;

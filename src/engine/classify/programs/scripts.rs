@@ -1,6 +1,5 @@
-//! Interpreters, scripts, and programs that are named by a path.
+//! Running a file: a script, or a program that is named by a path.
 
-use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::Finding;
 use crate::engine::classify::inline::Code;
@@ -13,6 +12,8 @@ use crate::engine::classify::value::{self, listed};
 
 /// A call can afford to read no more than this of a script that may run unread.
 const MAX_SCRIPT: u64 = 64 << 10;
+
+const RUNS_INPUT: &str = "runs code that it reads from its input";
 
 /// The variables by which a shell script finds itself.
 const OWN_NAME: &str = "0 BASH_SOURCE";
@@ -35,13 +36,18 @@ impl Language {
         let words: Vec<&str> = line
             .split_whitespace()
             .map(value::file_name)
-            .skip_while(|word| *word == "env")
+            .skip_while(|word| listed("env -S", word))
             .collect();
+        let is_plain = |flag: &&str| {
+            let letters = flag.strip_prefix('-');
+            *flag == "pipefail"
+                || letters.is_some_and(|all| all.chars().all(|c| "eluxo".contains(c)))
+        };
         match words.as_slice() {
-            ["sh" | "bash" | "dash" | "zsh"] | ["sh" | "bash", "-e" | "-eu" | "-x" | "-ex"] => {
+            ["sh" | "bash" | "dash" | "zsh", flags @ ..] if flags.iter().all(is_plain) => {
                 Self::Shell
             }
-            [python] if python.starts_with("python") => Self::Python,
+            [python] | [python, "-u"] if python.starts_with("python") => Self::Python,
             ["node"] => Self::JavaScript,
             _ => Self::Other,
         }
@@ -208,7 +214,7 @@ impl Judge<'_> {
     }
 
     /// A script that git has never seen is the agent's own, or a download, so what can be read of it counts.
-    fn untracked_script(
+    pub(super) fn untracked_script(
         &mut self,
         language: Language,
         path: &str,
@@ -217,13 +223,13 @@ impl Judge<'_> {
     ) {
         if self.is_tracked(path) != Some(false)
             || !self.is_unignored(path)
-            || !self.is_unread(path, state)
+            || !self.is_unread(&format!("{path} {arguments:?}"), state)
         {
             return;
         }
         let text = self
             .file_bytes(path, MAX_SCRIPT)
-            .and_then(|bytes| String::from_utf8(bytes).ok());
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let Some(text) = text.filter(|text| value::is_exact(text)) else {
             return;
         };
@@ -257,7 +263,7 @@ impl Judge<'_> {
     }
 
     /// Judges the code that an interpreter reads from standard input.
-    fn piped_code(
+    pub(super) fn piped_code(
         &mut self,
         language: Language,
         arguments: &[String],
@@ -286,13 +292,11 @@ impl Judge<'_> {
                     &Stream::Unknown,
                 );
             }
-            Stream::Unknown | Stream::Committed => {
-                self.opaque("runs code that it reads from its input")
-            }
+            Stream::Unknown | Stream::Committed => self.opaque(RUNS_INPUT),
         }
     }
 
-    fn code(
+    pub(super) fn code(
         &mut self,
         language: Language,
         code: Code<'_>,
@@ -315,7 +319,7 @@ impl Judge<'_> {
         }
     }
 
-    fn new_shell(
+    pub(super) fn new_shell(
         &mut self,
         text: &str,
         arguments: &[String],
@@ -338,174 +342,6 @@ impl Judge<'_> {
             judge.shell_string(text, state, input)
         })
     }
-
-    pub(super) fn shell(&mut self, run: &mut Run<'_>) -> Stream {
-        let args = run.args;
-        if args.unlisted.iter().any(|flag| flag == "-x") || args.value("-o") == Some("xtrace") {
-            run.state.trace();
-        }
-        match args.operands.split_first() {
-            _ if args.has("-n")
-                && !args.has("-i")
-                && !run.raw.iter().any(|argument| argument.starts_with('+')) =>
-            {
-                self.class(Class::READ_SHELL);
-                args.operands
-                    .iter()
-                    .filter(|_| !args.has("-c"))
-                    .for_each(|path| self.access(&run.state.cwd, path, Access::Read));
-            }
-            Some((first, _)) if first.starts_with('+') => self.unreadable(
-                "has a flag that hides what it runs",
-                &run.raw.join(" "),
-                &run.state.cwd,
-            ),
-            Some((code, rest)) if args.has("-c") => {
-                run.state.set("0", rest.iter().take(1).cloned().collect());
-                return self.new_shell(
-                    code,
-                    rest.get(1..).unwrap_or_default(),
-                    run.state,
-                    run.input,
-                );
-            }
-            Some((path, rest)) if !args.has("-s") => {
-                self.script_file(Language::Shell, path, rest, run.state, run.input)
-            }
-            _ => self.piped_code(Language::Shell, &args.operands, run.state, run.input),
-        }
-        Stream::Unknown
-    }
-
-    pub(super) fn python(&mut self, run: &mut Run<'_>) -> Stream {
-        let args = run.args;
-        if let Some(code) = args.value("-c") {
-            self.code(
-                Language::Python,
-                code.into(),
-                &args.operands,
-                run.state,
-                run.input,
-            );
-        } else if let Some(module) = args.value("-m") {
-            return self.python_module(module, run);
-        } else {
-            self.file_or_input(Language::Python, run);
-        }
-        Stream::Unknown
-    }
-
-    fn python_module(&mut self, module: &str, run: &mut Run<'_>) -> Stream {
-        const STANDARD_DANGERS: &str = "timeit pdb code runpy trace asyncio webbrowser smtplib smtpd ftplib telnetlib imaplib poplib zipfile tarfile gzip zipapp \
-            pickle shelve idlelib* IPython ipykernel* awscli azure* ansible* keyring fabric httpx dotenv huggingface_hub* antigravity";
-        let args = run.args;
-        let tool = [format!("python-m-{module}"), module.replace('_', "-")]
-            .into_iter()
-            .find(|name| {
-                Row::of(name).is_some_and(|row| !row.is_basic() || listed("base64 sqlite3", name))
-            });
-        match tool {
-            Some(tool) => return self.named(&tool, &args.operands, run.state, run.input),
-            None if !value::is_exact(module) || listed(STANDARD_DANGERS, module) => self
-                .unreadable(
-                    "runs a module that can do anything",
-                    &args.operands.join(" "),
-                    &run.state.cwd,
-                ),
-            None => {
-                let cwd = run.state.cwd.clone();
-                let file = format!("{}.py", module.replace('.', "/"));
-                if self
-                    .resolve(&cwd, &file)
-                    .is_some_and(|landed| self.made_at(&landed).next().is_some())
-                {
-                    self.script_file(
-                        Language::Python,
-                        &file,
-                        &args.operands,
-                        run.state,
-                        run.input,
-                    );
-                }
-                self.works_in(&cwd, Class::EXEC_LOCAL);
-                self.project_script(module, &args.operands, run.state);
-            }
-        }
-        Stream::Unknown
-    }
-
-    pub(super) fn node(&mut self, run: &mut Run<'_>) -> Stream {
-        let args = run.args;
-        for module in args.values("-r") {
-            if module.starts_with(['.', '/']) || !value::is_exact(module) {
-                self.script_file(Language::JavaScript, module, &[], run.state, run.input);
-            } else if module.contains(':') {
-                self.unreadable("loads code from a URL", module, &run.state.cwd);
-            }
-        }
-        let code = args
-            .value("-e")
-            .or(args.operand(0).filter(|_| args.has("-p")));
-        let loads_secrets = |word: &String| listed("--env-file* *dotenv/config", word);
-        if code.is_some_and(|code| code.contains("env")) && run.raw.iter().any(loads_secrets) {
-            self.find(Class::CREDENTIAL, "reads variables from a file of secrets");
-        }
-        match code {
-            Some(code) => self.code(
-                Language::JavaScript,
-                code.into(),
-                args.operands_from(usize::from(!args.has("-e"))),
-                run.state,
-                run.input,
-            ),
-            None if args.has("--test --run -c") => {
-                self.works_in(&run.state.cwd, Class::EXEC_LOCAL);
-                args.operands
-                    .iter()
-                    .for_each(|path| self.loose(&run.state.cwd, path));
-            }
-            None => self.file_or_input(Language::JavaScript, run),
-        }
-        Stream::Unknown
-    }
-
-    /// An interpreter whose language is not read: only the project's own scripts pass.
-    pub(super) fn interpreter(&mut self, run: &mut Run<'_>) {
-        if run.args.classes() == ["-"] {
-            self.file_or_input(Language::Other, run);
-        }
-    }
-
-    pub(super) fn file_or_input(&mut self, language: Language, run: &mut Run<'_>) {
-        let args = run.args;
-        match args.operands.split_first() {
-            _ if args.has("--version") => self.class(Class::READ_SHELL),
-            Some((url, _)) if url.contains("://") || listed("npm:* jsr:*", url) => {
-                self.find(Class::DEPS_ADD, "fetches a program to run it")
-            }
-            Some((path, rest)) => {
-                // An unlisted flag may have taken this as its value, leaving the script to come later.
-                if !args.unlisted.is_empty()
-                    && !path.contains('.')
-                    && rest.iter().any(|word| listed("-e -c -p --eval /*", word))
-                {
-                    self.unreadable(
-                        "has a flag that hides what it runs",
-                        &rest.join(" "),
-                        &run.state.cwd,
-                    );
-                }
-                let tool = value::file_name(path).trim_end_matches(".js");
-                if path.contains("node_modules/")
-                    && Row::of(tool).is_some_and(|row| !row.is_basic())
-                {
-                    self.named(tool, rest, run.state, run.input);
-                }
-                self.script_file(language, path, rest, run.state, run.input);
-            }
-            None => self.piped_code(language, &[], run.state, run.input),
-        }
-    }
 }
 
 /// Whether `finding` comes from what the code says, and not from what could not be read of it.
@@ -513,5 +349,5 @@ fn is_certain(finding: &Finding) -> bool {
     let class = &finding.class;
     let is_of_a_path = class.is_under("files") || *class == Class::READ_OUT_OF_SCOPE;
     let is_unread = [Class::EXEC_OPAQUE, Class::EXEC_UNCLASSIFIED].contains(class);
-    !(is_unread || is_of_a_path && finding.target.is_none())
+    finding.why.ends_with(RUNS_INPUT) || !(is_unread || is_of_a_path && finding.target.is_none())
 }
