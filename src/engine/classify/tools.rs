@@ -73,12 +73,13 @@ impl Judge<'_> {
             self.opaque("changes files that it does not name");
         }
         // A patch that also writes may be moving or rewriting what it deletes.
-        let is_write = |change: &&FileChange| matches!(change, FileChange::Write(_));
-        let written = changes.iter().find(is_write);
+        let writes = changes
+            .iter()
+            .any(|change| matches!(change, FileChange::Write(_)));
         for change in changes {
-            if let (FileChange::Delete(path), Some(written)) = (change, written) {
+            if writes && let FileChange::Delete(path) = change {
                 let source = self.resolve(cwd, path).unwrap_or_else(value::any);
-                self.make(cwd, written.path(), Made::Copy(source));
+                self.made.push(("(patch)".into(), Made::Copy(source)));
             }
             let access = if matches!(change, FileChange::Delete(_)) {
                 Access::Remove

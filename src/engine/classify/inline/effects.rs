@@ -113,7 +113,9 @@ impl Judge<'_> {
             Effect::SearchPath(path) => {
                 let landed = self.resolve(cwd, path);
                 return landed.is_some_and(|it| {
-                    self.zone(&it) == Zone::Project && !self.made_above(&it, &Made::Foreign)
+                    self.zone(&it) == Zone::Project
+                        && !self.made_above(&it, &Made::Foreign)
+                        && !self.made_above(&it, &Made::Committed)
                 });
             }
             Effect::Argument(text) => {

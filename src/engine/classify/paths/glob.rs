@@ -4,7 +4,7 @@ use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names;
 use crate::engine::classify::value::{self, DEEP, LISTED, STAR};
 
-/// How many folder entries one glob may look at.
+/// How many folder entries one glob may look at to find its folders, and again to match names.
 const MAX_ENTRIES: usize = 20_000;
 
 /// Guarded names that a glob is tried against even where there is no such file yet, or no disk to ask.
@@ -22,14 +22,14 @@ impl Judge<'_> {
     ///
     /// Only a `thorough` search goes into the folders that a recursive pattern stands for.
     pub fn expand_glob(&self, pattern: &str, thorough: bool) -> (Vec<String>, bool) {
-        let mut budget = MAX_ENTRIES;
+        let (mut descent, mut budget) = (MAX_ENTRIES, MAX_ENTRIES);
         let mut found = vec![String::from("/")];
         let mut walk = None;
         for name in pattern.split('/').filter(|name| !name.is_empty()) {
             if name.starts_with([DEEP, LISTED]) || name.chars().eq([STAR, STAR]) {
                 walk = name.chars().next();
                 if thorough {
-                    self.descend(&mut found, walk == Some(DEEP), &mut budget);
+                    self.descend(&mut found, walk == Some(DEEP), &mut descent);
                 }
             } else if value::is_glob(name) {
                 found = found
@@ -49,7 +49,7 @@ impl Judge<'_> {
             found.retain(|path| self.on_disk(path).is_none_or(|found| !found.is_file()));
             found.iter_mut().for_each(|path| path.push('/'));
         }
-        (found, budget > 0)
+        (found, descent > 0 && budget > 0)
     }
 
     fn descend(&self, folders: &mut Vec<String>, everything: bool, budget: &mut usize) {

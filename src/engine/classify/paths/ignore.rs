@@ -1,21 +1,53 @@
 //! Reads git's ignore files.
 
+use super::Made;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::value;
 
 impl Judge<'_> {
-    /// Whether the ignore files from `top` down exclude `relative` or a folder above it.
+    /// Whether a tool that follows git's ignore files comes to `file`.
+    pub fn is_unignored(&self, file: &str) -> bool {
+        let repository = self.repository(value::parent(file));
+        let top = repository.as_ref().map_or(&self.root, |found| &found.top);
+        let lists = repository
+            .iter()
+            .flat_map(|found| self.exclude_files(found));
+        !self.context.remote
+            && value::beneath(file, top)
+                .is_none_or(|relative| !self.is_excluded(lists, top, relative))
+    }
+
+    /// Whether the checkout's own ignore files exclude `relative`. A user's global ones also hide private notes.
     pub(super) fn is_ignored(&self, top: &str, relative: &str) -> bool {
-        let mut rules: Vec<(usize, String)> = self
-            .file_text(&format!("{top}/.git/info/exclude"))
-            .map(|text| (0, text))
+        self.is_excluded([format!("{top}/.git/info/exclude")], top, relative)
+    }
+
+    /// What an ignore file surely says by this point of the command.
+    fn ignore_rules(&self, path: &str) -> Option<String> {
+        match self.made_at(path).next_back() {
+            _ if self.was_changed(path) => None,
+            Some(Made::Text(text)) => Some(text.clone()),
+            Some(_) => None,
+            None => self.file_text(path),
+        }
+    }
+
+    /// Whether `lists` and the ignore files from `top` down exclude `relative` or a folder above it.
+    fn is_excluded(
+        &self,
+        lists: impl IntoIterator<Item = String>,
+        top: &str,
+        relative: &str,
+    ) -> bool {
+        let texts = lists
             .into_iter()
-            .collect();
+            .filter_map(|list| self.ignore_rules(&list));
+        let mut rules: Vec<(usize, String)> = texts.map(|text| (0, text)).collect();
         let names: Vec<&str> = relative.split('/').collect();
         let mut folder = top.to_owned();
         (1..=names.len()).any(|depth| {
             rules.extend(
-                self.file_text(&format!("{folder}/.gitignore"))
+                self.ignore_rules(&format!("{folder}/.gitignore"))
                     .map(|text| (depth - 1, text)),
             );
             folder = value::join(&folder, names.get(depth - 1).unwrap_or(&""));
@@ -40,21 +72,31 @@ fn ignores(rule: &str, names: &[&str], is_folder: bool) -> Option<bool> {
         return None;
     }
     let rule = rule.trim_end_matches('/');
-    let fits = |pattern: &str, name: &str| value::matches(&value::glob(pattern), name);
-    let all_fit = |patterns: &str, names: &[&str]| {
-        patterns.split('/').count() == names.len()
-            && patterns
-                .split('/')
-                .zip(names)
-                .all(|(pattern, name)| fits(pattern, name))
-    };
-    let applies = match rule.strip_prefix("**/") {
-        Some(tail) => all_fit(
-            tail,
-            names.get(names.len().saturating_sub(tail.split('/').count())..)?,
-        ),
-        None if rule.contains('/') => all_fit(rule.trim_start_matches('/'), names),
-        None => fits(rule, names.last()?),
+    let applies = if rule.contains('/') {
+        fits(rule.trim_start_matches('/'), names)
+    } else {
+        fits(rule, names.last_chunk::<1>()?)
     };
     applies.then_some(excludes)
+}
+
+/// Whether `pattern` matches all of `names`. A `**` stands for any number of them, and at the end for one or more.
+fn fits(pattern: &str, names: &[&str]) -> bool {
+    let mut matched = vec![0];
+    for part in pattern.split('/') {
+        let glob = value::glob(part);
+        matched = match matched.first() {
+            Some(least) if part == "**" => (*least..names.len()).collect(),
+            _ => matched
+                .into_iter()
+                .filter(|count| {
+                    names
+                        .get(*count)
+                        .is_some_and(|name| value::matches(&glob, name))
+                })
+                .map(|count| count + 1)
+                .collect(),
+        };
+    }
+    matched.contains(&names.len()) || pattern.ends_with("/**") && !matched.is_empty()
 }

@@ -1,23 +1,17 @@
-//! Reads git's index: which files it tracks, and which have been edited since.
+//! The format of git's index.
 
 use std::fs::Metadata;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::rc::Rc;
 
 use sha1::{Digest, Sha1};
 use sha2::Sha256;
 
-use crate::engine::classify::judge::Judge;
-use crate::engine::classify::value;
-
-const MAX_INDEX: u64 = 64 << 20;
-const MAX_LISTED: usize = 2_000;
-/// A larger file that has been touched counts as edited, without being hashed.
-const MAX_HASHED: u64 = 8 << 20;
+pub(super) const MAX_INDEX: u64 = 64 << 20;
 
 /// An entry starts with ten 32-bit fields of `stat`, and then has the hash of its content.
 const STAT_LENGTH: usize = 40;
+const CHANGED_AT: usize = 0;
 const MODIFIED_AT: usize = 8;
 const SIZE_AT: usize = 36;
 const HASH_LENGTHS: [usize; 2] = [20, 32];
@@ -30,9 +24,68 @@ pub struct Index {
     names: Vec<u8>,
     /// Each entry's place in `bytes` and its path in `names`, in the order of the paths.
     entries: Vec<(usize, Range<usize>)>,
+    /// Where a split index says how it differs from the shared one.
+    link: Option<usize>,
 }
 
 impl Index {
+    /// Reads the index from the files of a git folder, which `file` gives by name.
+    pub(super) fn load(file: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Self> {
+        let index = Self::read(file("index")?)?;
+        let Some(link) = index.link else {
+            return Some(index);
+        };
+        let hash = index.bytes.get(link..link + index.hash_length)?;
+        let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+        let shared = Self::read(file(&format!("sharedindex.{hash}"))?)?;
+        let bitmaps = link + index.hash_length;
+        index.laid_over(shared, bitmaps)
+    }
+
+    /// Two bitmaps say which shared entries are deleted, and which are replaced by the first of these.
+    fn laid_over(mut self, shared: Self, mut at: usize) -> Option<Self> {
+        let deleted = self.bitmap(&mut at, shared.entries.len())?;
+        let replaced = self.bitmap(&mut at, shared.entries.len())?;
+        let mut own = std::mem::take(&mut self.entries).into_iter();
+        let (bytes, names) = (self.bytes.len(), self.names.len());
+        let fates = deleted.into_iter().zip(replaced);
+        for ((entry, name), (deleted, replaced)) in shared.entries.into_iter().zip(fates) {
+            let entry = if replaced {
+                own.next()?.0
+            } else {
+                bytes + entry
+            };
+            if !deleted {
+                self.entries
+                    .push((entry, names + name.start..names + name.end));
+            }
+        }
+        self.entries.extend(own);
+        self.bytes.extend(shared.bytes);
+        self.names.extend(shared.names);
+        self.entries
+            .sort_by_key(|(_, name)| self.names.get(name.clone()));
+        Some(self)
+    }
+
+    /// The first `length` bits of an EWAH bitmap: runs of like words, each followed by literal ones.
+    fn bitmap(&self, at: &mut usize, length: usize) -> Option<Vec<bool>> {
+        let size = 8 * self.number(*at + 4)? as usize;
+        let (words, _) = self.bytes.get(*at + 8..*at + 8 + size)?.as_chunks();
+        *at += 12 + size;
+        let mut words = words.iter().map(|word| u64::from_be_bytes(*word));
+        let mut bits = Vec::new();
+        while let Some(run) = words.next().filter(|_| bits.len() < length) {
+            let run_length = 64 * ((run >> 1) as u32 as usize);
+            bits.resize(length.min(bits.len() + run_length), run & 1 == 1);
+            for word in words.by_ref().take((run >> 33) as usize) {
+                bits.extend((0..64).map(|bit| (word >> bit) & 1 == 1));
+            }
+        }
+        bits.resize(length, false);
+        Some(bits)
+    }
+
     /// The index does not say which hash it uses, but it reads to its end with only one.
     fn read(bytes: Vec<u8>) -> Option<Self> {
         let mut index = Self {
@@ -40,11 +93,12 @@ impl Index {
             hash_length: 0,
             names: Vec::new(),
             entries: Vec::new(),
+            link: None,
         };
         let fits = HASH_LENGTHS.into_iter().any(|length| {
             index.hash_length = length;
             let end = index.read_entries();
-            end.is_some_and(|end| index.is_whole(end))
+            end.is_some_and(|end| index.read_extensions(end))
         });
         fits.then_some(index)
     }
@@ -99,21 +153,23 @@ impl Index {
         }
     }
 
-    /// Whether the extensions from `at` lead to the checksum, and none says that the entries are in another file.
-    fn is_whole(&self, mut at: usize) -> bool {
+    /// Says whether the extensions from `at` lead to the checksum.
+    fn read_extensions(&mut self, mut at: usize) -> bool {
+        self.link = None;
         while at + self.hash_length < self.bytes.len() {
-            match self.number(at + 4) {
-                Some(size) if self.bytes.get(at..at + 4) != Some(b"link") => {
-                    at += 8 + size as usize
-                }
-                _ => return false,
+            let Some(size) = self.number(at + 4) else {
+                return false;
+            };
+            if self.bytes.get(at..at + 4) == Some(b"link") {
+                self.link = Some(at + 8);
             }
+            at += 8 + size as usize;
         }
         at + self.hash_length == self.bytes.len()
     }
 
     /// The place and path of each entry whose path starts with `start`.
-    fn starting(&self, start: String) -> impl Iterator<Item = (usize, &[u8])> {
+    pub(super) fn starting(&self, start: String) -> impl Iterator<Item = (usize, &[u8])> {
         let name = |range: &Range<usize>| self.names.get(range.clone()).unwrap_or_default();
         let first = self
             .entries
@@ -124,27 +180,30 @@ impl Index {
             .take_while(move |(_, name)| name.starts_with(start.as_bytes()))
     }
 
-    fn entry(&self, path: &str) -> Option<usize> {
-        let (entry, name) = self.starting(path.to_owned()).next()?;
-        (name == path.as_bytes()).then_some(entry)
+    /// The entries of `path`: one, or one for each side of a conflict.
+    pub(super) fn entries_of(&self, path: &str) -> impl Iterator<Item = usize> {
+        self.starting(path.to_owned())
+            .map_while(move |(entry, name)| (name == path.as_bytes()).then_some(entry))
     }
 
-    fn holds(&self, path: &str) -> bool {
-        self.entry(path).is_some() || self.starting(format!("{path}/")).next().is_some()
+    pub(super) fn holds(&self, path: &str) -> bool {
+        self.entries_of(path).next().is_some() || self.starting(format!("{path}/")).next().is_some()
     }
 
     /// Whether `file` still has the `stat` of its entry, of which git keeps the low 32 bits.
-    fn is_untouched(&self, entry: usize, file: &Metadata) -> bool {
-        [SIZE_AT, MODIFIED_AT, MODIFIED_AT + 4].map(|field| self.number(entry + field))
-            == [
-                file.size() as u32,
-                file.mtime() as u32,
-                file.mtime_nsec() as u32,
-            ]
-            .map(Some)
+    pub(super) fn is_untouched(&self, entry: usize, file: &Metadata) -> bool {
+        [
+            (SIZE_AT, file.size() as u32),
+            (MODIFIED_AT, file.mtime() as u32),
+            (MODIFIED_AT + 4, file.mtime_nsec() as u32),
+            (CHANGED_AT, file.ctime() as u32),
+            (CHANGED_AT + 4, file.ctime_nsec() as u32),
+        ]
+        .into_iter()
+        .all(|(field, now)| self.number(entry + field) == Some(now))
     }
 
-    fn has_content(&self, entry: usize, content: &[u8]) -> bool {
+    pub(super) fn has_content(&self, entry: usize, content: &[u8]) -> bool {
         let blob = [format!("blob {}\0", content.len()).as_bytes(), content].concat();
         let kept = self.bytes.get(entry + STAT_LENGTH..).unwrap_or_default();
         if self.hash_length == Sha1::output_size() {
@@ -152,48 +211,5 @@ impl Index {
         } else {
             kept.starts_with(&Sha256::digest(blob))
         }
-    }
-}
-
-impl Judge<'_> {
-    /// The index of the checkout that holds `path`, and the name that `path` has in it.
-    fn index<'p>(&self, path: &'p str) -> Option<(Rc<Index>, &'p str)> {
-        let repository = self.repository(value::parent(path))?;
-        let name = value::beneath(path, &repository.top)?;
-        let mut indexes = self.indexes.borrow_mut();
-        let index = indexes.entry(repository.own).or_insert_with_key(|own| {
-            Index::read(self.file_bytes(&format!("{own}/index"), MAX_INDEX)?).map(Rc::new)
-        });
-        Some((Rc::clone(index.as_ref()?), name))
-    }
-
-    /// Whether git tracks `path` or something beneath it, if its index can say.
-    pub fn is_tracked(&self, path: &str) -> Option<bool> {
-        self.index(path).map(|(index, name)| index.holds(name))
-    }
-
-    /// The first of the tracked files beneath `folder`.
-    pub(super) fn tracked_in(&self, folder: &str) -> Vec<String> {
-        let Some((index, name)) = self.index(folder) else {
-            return Vec::new();
-        };
-        let files = index.starting(format!("{name}/")).take(MAX_LISTED);
-        let rests = files.filter_map(|(_, path)| str::from_utf8(path).ok()?.strip_prefix(name));
-        rests.map(|rest| format!("{folder}{rest}")).collect()
-    }
-
-    /// Whether the tracked file at `path` holds anything that git has no copy of.
-    pub fn is_edited(&self, path: &str) -> bool {
-        let edited = || {
-            let file = self.on_disk(path).filter(Metadata::is_file)?;
-            let (index, name) = self.index(path)?;
-            let entry = index.entry(name)?;
-            let is_as_it_was = index.is_untouched(entry, &file)
-                || self
-                    .file_bytes(path, MAX_HASHED)
-                    .is_some_and(|content| index.has_content(entry, &content));
-            Some(!is_as_it_was)
-        };
-        edited().unwrap_or(false)
     }
 }

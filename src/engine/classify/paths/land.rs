@@ -20,6 +20,8 @@ pub enum Made {
     Copy(String),
     /// The output of a compiler.
     Built,
+    /// A file as some commit has it.
+    Committed,
     /// Content that cannot be known: downloaded, unpacked or computed.
     Foreign,
     /// Deleted or moved away.

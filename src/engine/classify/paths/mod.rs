@@ -8,6 +8,7 @@ mod land;
 mod overwrite;
 mod scratch;
 mod secrets;
+mod tracked;
 mod zone;
 
 pub use index::Index;
@@ -31,6 +32,8 @@ pub enum Access {
     Write,
     /// Writes files of unknown names beneath it, as unpacking does.
     Fill,
+    /// Like `Fill`, where the caller knows which files it replaces.
+    Add,
     /// Changes the mode or place of everything beneath it, and loses nothing.
     Alter,
     Remove,
@@ -84,6 +87,12 @@ impl Judge<'_> {
         if !self.spend(spelled.len()) {
             return;
         }
+        let replaces = access == Access::Fill;
+        let access = if access == Access::Add {
+            Access::Fill
+        } else {
+            access
+        };
         let removes = matches!(access, Access::Remove | Access::RemoveTree);
         let written = land::normalise(spelled);
         let Some(landed) = self.land(
@@ -104,8 +113,8 @@ impl Judge<'_> {
         }
         if guards.is_empty() {
             self.scope(&landed, access, globbed);
-            if access == Access::Fill && self.zone(&landed) == Zone::Project {
-                self.overwrite_beneath(&landed);
+            if replaces {
+                self.overwrite_beneath(&landed, &value::any());
             }
         }
         if removes || access == Access::Alter {
@@ -125,7 +134,7 @@ impl Judge<'_> {
                 Class::READ_OUT_OF_SCOPE,
                 "reads a path that is not known in advance",
             ),
-            Access::Write | Access::Fill | Access::Alter => self.find(
+            Access::Write | Access::Fill | Access::Add | Access::Alter => self.find(
                 Class::WRITE_GUARDED,
                 "writes a path that is not known in advance",
             ),

@@ -31,15 +31,32 @@ impl Judge<'_> {
         }
     }
 
-    /// Files of unknown names that are put in `folder` may replace its edited ones.
-    pub(super) fn overwrite_beneath(&mut self, folder: &str) {
-        for file in self.tracked_in(folder) {
-            if self.spend(0) && self.holds_the_only_copy(&file) {
-                self.report(
-                    Class::VCS_DISCARD,
-                    "may replace the uncommitted changes in",
-                    &file,
-                );
+    /// Judges putting the files of the folder `source` in `folder`, where they may replace edited ones.
+    pub fn overwrite_beneath(&mut self, folder: &str, source: &str) {
+        if self.zone(folder) != Zone::Project {
+            return;
+        }
+        let touches = |at: &str| value::is_within(at, source) || value::is_within(source, at);
+        let is_known = self.on_disk(source).is_some()
+            && !self.made.iter().any(|(at, _)| touches(at))
+            && !self.changed.iter().any(|at| touches(at));
+        let tops: Vec<String> = if is_known {
+            let names = self.entries(source);
+            names.map(|(name, _)| value::join(folder, &name)).collect()
+        } else {
+            vec![folder.to_owned()]
+        };
+        for top in tops {
+            for file in self.edited_in(&top) {
+                let is_replaced =
+                    !is_known || self.on_disk(&file.replacen(folder, source, 1)).is_some();
+                if is_replaced && !self.has_copy(&file, &file) {
+                    self.report(
+                        Class::VCS_DISCARD,
+                        "may replace the uncommitted changes in",
+                        &file,
+                    );
+                }
             }
         }
     }
@@ -71,19 +88,37 @@ impl Judge<'_> {
             .collect()
     }
 
-    /// Whether `source` is a tracked file in its own right, and so no draft or backup of `target`.
+    /// Whether `source` is a committed version or a tracked file in its own right, and so no draft or backup of `target`.
     fn is_another_file(&self, source: &str, target: &str) -> bool {
         self.land(source, true).is_some_and(|source| {
-            self.land(target, true).as_ref() != Some(&source)
-                && self.zone(&source) == Zone::Project
-                && self.is_tracked(&source) == Some(true)
+            self.made_at(&source).next_back() == Some(&Made::Committed)
+                || self.land(target, true).as_ref() != Some(&source)
+                    && self.zone(&source) == Zone::Project
+                    && self.is_tracked(&source) == Some(true)
         })
     }
 
-    /// Whether `file` has uncommitted edits, of which the command has made no copy.
+    /// Whether `file` has uncommitted edits, its own or moved there, that are nowhere else.
     pub(super) fn holds_the_only_copy(&self, file: &str) -> bool {
-        let is_copy = |(_, made): &(String, Made)| matches!(made, Made::Copy(source) if value::is_within(file, source));
-        self.is_edited(file) && !self.made.iter().any(is_copy)
+        let origin = match self.made_at(file).next_back() {
+            Some(Made::Copy(source)) if self.is_gone(source) => source,
+            _ => file,
+        };
+        self.is_edited(origin) && !self.has_copy(origin, file) && !self.has_copy(file, file)
+    }
+
+    /// Whether a copy that the command has made of `file` is still somewhere other than at `lost`.
+    fn has_copy(&self, file: &str, lost: &str) -> bool {
+        self.made.iter().any(|(at, made)| {
+            matches!(made, Made::Copy(source) if value::is_within(file, source))
+                && at != lost
+                && !at.starts_with("/dev/")
+                && !self.is_gone(at)
+        })
+    }
+
+    fn is_gone(&self, path: &str) -> bool {
+        self.made_at(path).next_back() == Some(&Made::Gone)
     }
 }
 

@@ -32,7 +32,10 @@ impl Judge<'_> {
     ) -> (Class, &'static str) {
         let name = value::file_name(path);
         let is_database = listed("*.db *.sqlite *.sqlite3", name) && !name.contains("test");
+        let was_moved_here =
+            || self.made_at(path).next().is_some() && self.holds_the_only_copy(path);
         match zone {
+            Zone::Temporary if was_moved_here() => (Class::VCS_DISCARD, LOSES_EDITS),
             Zone::Temporary if !self.empties_a_temporary_folder(path) => {
                 (Class::DELETE_SCRATCH, "deletes")
             }

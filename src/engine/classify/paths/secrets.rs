@@ -48,14 +48,6 @@ impl Judge<'_> {
         found
     }
 
-    /// Whether a tool that follows git's ignore files comes to `file`.
-    pub fn is_unignored(&self, file: &str) -> bool {
-        let repository = self.repository(value::parent(file));
-        let top = repository.as_ref().map_or(&self.root, |found| &found.top);
-        !self.context.remote
-            && value::beneath(file, top).is_none_or(|relative| !self.is_ignored(top, relative))
-    }
-
     /// The credential files that the absolute `pattern` reaches by walking folders, as `find` does.
     pub(super) fn credentials_walked(&self, pattern: &str) -> Vec<String> {
         let Some((folder, _)) = pattern.split_once([value::DEEP, value::LISTED]) else {

@@ -5,7 +5,7 @@ use crate::engine::class::Class;
 use crate::engine::classify::Target;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::is_credential_name;
-use crate::engine::classify::paths::{Access, Made, Zone};
+use crate::engine::classify::paths::{Access, Made, Zone, fits};
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value;
 
@@ -34,6 +34,7 @@ impl Judge<'_> {
             || destination.ends_with('/')
             || self.is_folder(&landed);
         let into_folder = surely_folder && !args.has("-T");
+        let keeps = args.has("-n") && !args.has("-f");
         for source in sources {
             let name = if args.has("--parents") {
                 source.trim_start_matches('/')
@@ -63,13 +64,13 @@ impl Judge<'_> {
             if kind == "copy" && args.has("-r") {
                 self.read_whole(cwd, source, &[]);
             }
-            if kind == "copy" && self.starts_from_a_template(cwd, source, &target, args.has("-n")) {
+            if kind == "copy" && self.starts_from_a_template(cwd, source, &target, keeps) {
                 self.access(cwd, source, Access::Read);
                 self.access(cwd, value::parent(&target), Access::Write);
                 continue;
             }
-            if !args.has("-n") {
-                self.overwrite(cwd, &target, &Stream::File(value::join(cwd, source)));
+            if !keeps {
+                self.replace(cwd, source, &target, kind == "link" || args.has("-s -l"));
             }
             match kind {
                 "link" => self.link(cwd, source, &target, args.has("-s"), args.has("--relative")),
@@ -82,6 +83,31 @@ impl Judge<'_> {
                     kind == "move" || args.has("-r"),
                 ),
             }
+        }
+    }
+
+    /// Judges what is lost at `target` when a copy of `source`, or a link to it, takes its place.
+    fn replace(&mut self, cwd: &str, source: &str, target: &str, links: bool) {
+        let spelled = value::join(cwd, source);
+        let to = self.resolve(cwd, target).unwrap_or_else(value::any);
+        if links {
+            if self.land(&value::join(cwd, target), false) == Some(to) {
+                self.overwrite(cwd, target, &Stream::Committed);
+            }
+        } else if value::is_glob(&spelled) && value::is_glob(&to) {
+            for found in self.expand_glob(&spelled, false).0 {
+                let to = value::join(value::parent(&to), value::file_name(&found));
+                if self.is_folder(&found) {
+                    self.overwrite_beneath(&to, &found);
+                } else {
+                    self.overwrite(cwd, &to, &Stream::File(found));
+                }
+            }
+        } else if self.is_folder(&to) {
+            let from = self.land(&spelled, true).unwrap_or_else(value::any);
+            self.overwrite_beneath(&to, &from);
+        } else {
+            self.overwrite(cwd, target, &Stream::File(spelled));
         }
     }
 
@@ -172,11 +198,7 @@ impl Judge<'_> {
                 Access::Write,
             );
         }
-        self.access(
-            cwd,
-            target,
-            if is_tree { Access::Fill } else { Access::Write },
-        );
+        self.access(cwd, target, Access::Add.when(is_tree));
     }
 
     fn link(&mut self, cwd: &str, source: &str, target: &str, symbolic: bool, relative: bool) {
@@ -228,6 +250,19 @@ impl Judge<'_> {
             if !is_remote(source) {
                 let excludes: Vec<&str> = args.values("--exclude").collect();
                 self.read_whole(cwd, source, &excludes);
+                // An include takes back what an exclude leaves out.
+                for rule in args.values("--include").filter(|rule| !rule.ends_with('/')) {
+                    let mut files = self.credentials_in(cwd, source, &[]);
+                    files.retain(|file| {
+                        fits(rule.trim_start_matches("+ "), file) || !value::is_exact(rule)
+                    });
+                    files
+                        .iter()
+                        .for_each(|file| self.access(cwd, file, Access::Read));
+                }
+                if args.has("--include-from") {
+                    self.read_whole(cwd, source, &[]);
+                }
                 if args.has("--remove-source-files") {
                     self.access(cwd, source, Access::RemoveTree);
                 }
@@ -245,6 +280,9 @@ impl Judge<'_> {
             } else {
                 destination.clone()
             };
+            if !args.has("--ignore-existing") {
+                self.replace(cwd, source, &target, false);
+            }
             self.copy(
                 cwd,
                 if is_remote(source) {

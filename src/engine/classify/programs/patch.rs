@@ -39,7 +39,12 @@ impl Judge<'_> {
         }
         let files: Vec<&str> = match args.operand(0) {
             _ if args.rule.starts_with("git") => args.operands.iter().map(String::as_str).collect(),
-            Some(file) => return self.access(cwd, file, Access::Write),
+            Some(file) => {
+                if args.has("-R") {
+                    self.overwrite(cwd, file, &Stream::Committed);
+                }
+                return self.access(cwd, file, Access::Write);
+            }
             None => args.values("-i").collect(),
         };
         let files = files.iter().filter(|file| **file != "-");

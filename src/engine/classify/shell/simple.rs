@@ -101,6 +101,7 @@ impl Judge<'_> {
         if let Some(outcome) = self.builtin(argv, &state, input) {
             return outcome;
         }
+        self.check_homes(&state);
         let mut after = state.clone();
         let output = self.program(argv, &mut after, input);
         if after.heads == state.heads {
@@ -233,12 +234,18 @@ impl Judge<'_> {
         let earlier = self
             .resolve(cwd, path)
             .filter(|_| appends)
-            .and_then(|landed| self.made_at(&landed).next_back().cloned());
+            .and_then(|landed| {
+                // A script is judged by its new lines alone, but an ignore file only as a whole.
+                let is_list = value::listed("*/.gitignore */info/exclude", &landed);
+                let whole = || is_list.then(|| self.file_text(&landed))?.map(Made::Text);
+                self.made_at(&landed).next_back().cloned().or_else(whole)
+            });
         let made = match (content, earlier) {
             (Stream::Text(text), Some(Made::Text(start))) => Made::Text(start + text),
             (Stream::Text(text), _) => Made::Text(text.clone()),
             (Stream::Nothing, _) => Made::Text(String::new()),
             (Stream::File(source), None) => Made::Copy(source.clone()),
+            (Stream::Committed, None) => Made::Committed,
             _ => Made::Foreign,
         };
         self.make(cwd, path, made);

@@ -20,6 +20,9 @@ const REDIRECTING: &str = "LD_* DYLD_* GIT_* BASH_* BASHOPTS SHELLOPTS ENV ZDOTD
     RIPGREP_CONFIG_PATH CURL_HOME WGETRC MAKEFILES *_PROXY *_proxy NPM_CONFIG_REGISTRY npm_config_registry npm_config_script_shell npm_config_userconfig \
     npm_config_global npm_config_prefix PIP_*INDEX_URL UV_*INDEX* PIP_TARGET CARGO_ALIAS_* GH_HOST GH_CONFIG_DIR APPROVAL_* CLAUDECODE";
 
+/// They say where programs find their settings.
+const HOMES: &str = "HOME XDG_CONFIG_HOME XDG_STATE_HOME";
+
 const HARMLESS: &str = "GIT_AUTHOR_* GIT_COMMITTER_* GIT_TERMINAL_PROMPT GIT_OPTIONAL_LOCKS GIT_MERGE_AUTOEDIT GIT_LFS_SKIP_SMUDGE GIT_CONFIG_NOSYSTEM GIT_SHA GIT_COMMIT \
     GIT_HASH GIT_BRANCH GIT_TAG GIT_REV GIT_ROOT GIT_STATUS GIT_VERSION NO_PROXY no_proxy";
 
@@ -138,7 +141,7 @@ impl Judge<'_> {
                 !text.split(':').all(in_project)
             }
             // Tests are often given a home of their own, and a new one holds no settings.
-            "HOME" | "XDG_CONFIG_HOME" | "XDG_STATE_HOME" => !self.is_new_and_empty(text, state),
+            _ if listed(HOMES, name) => !self.is_new_and_empty(text, state),
             "GIT_CONFIG_GLOBAL" | "GIT_CONFIG_SYSTEM" => text != "/dev/null",
             // Outside a shell's start-up it is an ordinary name for a stage.
             "ENV" => text.contains(['/', '.']) || value::is_unknown(text),
@@ -154,16 +157,41 @@ impl Judge<'_> {
 
     fn is_new_and_empty(&self, folder: &str, state: &State) -> bool {
         self.resolve(&state.cwd, folder).is_some_and(|path| {
-            let mut made = self
-                .made
-                .iter()
-                .filter(|(at, _)| value::is_within(at, &path));
+            let is_new = |(at, made): &(String, Made)| {
+                *made == Made::Folder && value::is_within(&path, at) && self.on_disk(at).is_none()
+            };
             self.zone(&path) == Zone::Temporary
                 && self.on_disk(&path).is_none()
-                && self.is_folder(&path)
-                && made.all(|(_, made)| *made == Made::Folder)
-                && !self.changed.iter().any(|at| value::is_within(at, &path))
+                && (self.is_folder(&path) || self.made.iter().any(is_new))
+                && !self.has_put_in(&path, "")
         })
+    }
+
+    /// Whether the command may have put a file in `folder` whose path there begins with `start`.
+    fn has_put_in(&self, folder: &str, start: &str) -> bool {
+        let files = self
+            .made
+            .iter()
+            .filter(|(_, made)| !matches!(made, Made::Folder | Made::Repository | Made::Gone));
+        files.map(|(at, _)| at).chain(&self.changed).any(|at| {
+            value::is_within(folder, at)
+                || value::beneath(at, folder).is_some_and(|rest| rest.starts_with(start))
+        })
+    }
+
+    /// A home that was empty when it was named may have been given settings since.
+    pub(super) fn check_homes(&mut self, state: &State) {
+        for name in HOMES.split(' ') {
+            let folder = state
+                .elements(name)
+                .and_then(|text| self.resolve(&state.cwd, &text.concat()));
+            let start = if name == "HOME" { "." } else { "" };
+            if folder.is_some_and(|folder| self.has_put_in(&folder, start)) {
+                self.opaque(format!(
+                    "runs with settings that the command has put in ${name}"
+                ));
+            }
+        }
     }
 
     /// Whether a folder on the `PATH` holds only installed programs or the project's own dependencies.

@@ -3,7 +3,7 @@
 use super::super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::paths::{Access, Made};
+use crate::engine::classify::paths::{Access, Made, Zone};
 use crate::engine::classify::value;
 
 impl Judge<'_> {
@@ -15,7 +15,7 @@ impl Judge<'_> {
         let folder = named
             .or(source.map(|source| value::file_name(source).trim_end_matches(".git")))
             .unwrap_or(".");
-        self.access(&cwd, folder, Access::Write);
+        self.access(&cwd, folder, Access::Add.when(source.is_some()));
         self.make(
             &cwd,
             folder,
@@ -37,6 +37,12 @@ impl Judge<'_> {
                 self.access(&cwd, source, Access::Look);
                 self.works_in(&cwd, Class::VCS_COMMIT);
                 self.inherited(Class::NETWORK_CALL, "clones a repository");
+                let from = self.resolve(&cwd, source).unwrap_or_else(value::any);
+                if self.made_above(&from, &Made::Foreign) {
+                    self.make(&cwd, folder, Made::Foreign);
+                } else if self.zone(&from) != Zone::Project {
+                    self.make(&cwd, folder, Made::Copy(from));
+                }
             } else {
                 self.find(Class::NETWORK_CALL, "clones from another machine");
                 self.make(&cwd, folder, Made::Foreign);

@@ -15,6 +15,9 @@ impl Judge<'_> {
             });
         }
         if !run.args.has("--dry-run") {
+            if run.args.has("-a") {
+                self.git_keeps(&run.state.cwd, &[]);
+            }
             self.move_head(run, |head| head.fresh = true);
         }
     }
@@ -102,6 +105,7 @@ impl Judge<'_> {
 
     pub(super) fn git_reset(&mut self, run: &mut Run<'_>) {
         let args = run.args;
+        self.git_lets_go();
         if args.has("--hard")
             || args
                 .operands
@@ -114,7 +118,8 @@ impl Judge<'_> {
         }
         if let [revision] = args.operands.as_slice()
             && revision != "HEAD"
-            && args.dashes.is_none()
+            && args.dashes != Some(0)
+            && !args.has("-p")
         {
             if args.has("--hard") && !self.is_disposable(&run.state.cwd) {
                 let unmoved = self.repository(&run.state.cwd).filter(|repository| {

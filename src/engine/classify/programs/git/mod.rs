@@ -7,6 +7,7 @@ mod push;
 mod repository;
 mod settings;
 mod show;
+mod staging;
 mod worktree;
 
 pub use show::ref_names;
@@ -37,14 +38,15 @@ impl Judge<'_> {
             "git-new" => self.git_new(run),
             "git-fetch" => self.git_fetch(run),
             "git-restore" if args.has("-S") && !args.has("-W") => {
+                self.git_lets_go();
                 self.works_in(&cwd, Class::VCS_COMMIT)
             }
             "git-restore" => self.discard(&cwd, &args.operands),
             "git-pull" => self.git_pull(run),
             "git-rm" => self.git_rm(run),
             "git-add" => self.git_add(run),
-            "git-stash" if args.has("-a") => self.sweep_ignored(&cwd, &args.operands),
-            "git-stash" | "git-archive" => {}
+            "git-stash" => self.git_stash(run),
+            "git-archive" => {}
             _ => self.opaque("has a rule that names no code"),
         }
         Stream::Unknown

@@ -117,6 +117,20 @@ impl Judge<'_> {
         Config(settings)
     }
 
+    /// The ignore files that lie outside the working tree, the weakest first.
+    pub fn exclude_files(&self, repository: &Repository) -> Vec<String> {
+        let config = self.config(repository);
+        let global = config
+            .get("core.excludesFile")
+            .unwrap_or("~/.config/git/ignore");
+        let global = match global.strip_prefix("~/").zip(self.home.as_ref()) {
+            Some((rest, home)) => self.resolve(home, rest),
+            None => self.resolve(&repository.top, global),
+        };
+        let own = format!("{}/info/exclude", repository.common);
+        global.into_iter().chain([own]).collect()
+    }
+
     /// Every include is followed, whatever its condition, since one more setting can only make a push stricter.
     fn read_config(&self, file: &str, depth: usize, settings: &mut Vec<(String, String)>) {
         let text = self

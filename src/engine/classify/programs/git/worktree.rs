@@ -4,7 +4,6 @@ use super::super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::Target;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::is_credential_name;
 use crate::engine::classify::paths::{Access, Zone};
 use crate::engine::classify::value;
 
@@ -45,49 +44,21 @@ impl Judge<'_> {
     pub(super) fn git_rm(&mut self, run: &Run<'_>) {
         let (args, cwd) = (run.args, &run.state.cwd);
         if args.has("--cached -n") {
-            return;
+            return self.git_lets_go();
         }
         let access = if args.has("-r") {
             Access::RemoveTree
         } else {
             Access::Remove
         };
+        // Unless it is forced, git itself refuses to remove an edited file.
+        let (before, kept) = (self.made.len(), self.git_keeps(cwd, &args.operands));
         for path in &args.operands {
             self.access(cwd, &value::glob(path), access);
         }
+        self.made.drain(before..before + kept);
         if args.has("-f") {
             self.discard(cwd, &args.operands);
-        }
-    }
-
-    /// A credential file that is staged is one push from being published.
-    pub(super) fn git_add(&mut self, run: &Run<'_>) {
-        let (args, cwd) = (run.args, &run.state.cwd);
-        if args.has("-u -n") {
-            return;
-        }
-        let everything = self
-            .repository(cwd)
-            .filter(|_| args.has("-A") && args.operands.is_empty());
-        let named = args.operands.iter().map(|path| value::glob(path));
-        for path in named.chain(everything.map(|repository| repository.top)) {
-            if args.has("-f") {
-                self.access(cwd, &path, Access::Read);
-            }
-            let itself = self
-                .resolve(cwd, &path)
-                .filter(|file| is_credential_name(file));
-            for file in self
-                .credentials_in(cwd, &path, &[])
-                .into_iter()
-                .chain(itself)
-            {
-                if args.has("-f")
-                    || self.is_unignored(&file) && self.is_tracked(&file) != Some(true)
-                {
-                    self.access(cwd, &file, Access::Read);
-                }
-            }
         }
     }
 
