@@ -9,6 +9,10 @@ use crate::engine::classify::judge::Judge;
 use crate::engine::classify::names::{self, CORE, HOOKS, INSTRUCTIONS};
 use crate::engine::classify::value::{self, beneath, is_within};
 
+/// A file named like a key is a fixture or a certificate here.
+const PUBLIC_FOLDERS: &str =
+    "*/node_modules/* */site-packages/* /etc/ssl/certs/* /usr/share/ca-certificates/*";
+
 /// A class, and the words that go before the path to say why.
 type Guard = (Class, &'static str);
 
@@ -150,9 +154,9 @@ impl Judge<'_> {
                 }
                 _ => tree && is_within(home, path),
             });
-        let is_library = || path.contains("/node_modules/") || path.contains("/site-packages/");
+        let is_public = || value::listed(PUBLIC_FOLDERS, usual(path));
         let by_name = names::is_credential_name(&value::unglobbed(path))
-            && !is_library()
+            && !is_public()
             && !self.is_folder(path);
         let in_store = ".ssh .gnupg .aws/credentials .kube/config .approval/env .approval/vault* .approval/keys".split(' ').any(|entry| has_run(path, entry));
         at_home || by_name || in_store || value::listed(names::SYSTEM_SECRETS, usual(path))
