@@ -78,7 +78,13 @@ impl Judge<'_> {
                 &spelled,
             );
         }
-        for candidate in matches.iter().chain([&spelled]) {
+        // A read of what one folder lists takes in just that, whatever the pattern looks like.
+        let is_listed = access == Access::Read
+            && complete
+            && !self.context.remote
+            && value::is_exact(value::parent(&spelled))
+            && matches.iter().any(|path| self.on_disk(path).is_some());
+        for candidate in matches.iter().chain((!is_listed).then_some(&spelled)) {
             self.access_one(candidate, access, true);
         }
     }

@@ -11,6 +11,7 @@ mod find;
 mod gate;
 mod git;
 mod http;
+mod implied;
 mod interpreters;
 mod jq;
 mod machine;
@@ -108,6 +109,19 @@ impl Judge<'_> {
         if args.asks_for_help() {
             self.class(Class::READ_SHELL);
             return Stream::Unknown;
+        }
+        // The variable may not be exported, so the command is judged both with its flags and without.
+        if let Some(raw) = implied::with_implied_flags(name, arguments, state) {
+            let (args, state) = (&Reading::new(name, row, &raw), &mut state.clone());
+            self.run(
+                &mut Run {
+                    args,
+                    raw: &raw,
+                    state,
+                    input,
+                },
+                own.clone(),
+            );
         }
         self.run(
             &mut Run {

@@ -71,11 +71,22 @@ impl Judge<'_> {
             .iter()
             .find(|function| Some(&function.0.name) == argv.first())
             .map(|function| Rc::clone(&function.0));
+        // `mkdir a && cd "$_"` is the one common use of the last argument, so no other is followed.
+        let made = argv
+            .last()
+            .filter(|_| argv.first().is_some_and(|name| name == "mkdir"))
+            .cloned();
         let (mut ends, printed) = match function {
             Some(function) => self.call(&function, argv.split_off(1), state, input),
             None if declares => self.declare(&argv, state, true),
             None => self.invoke(&argv, state, input),
         };
+        for end in &mut ends {
+            match &made {
+                Some(folder) => end.set("_", vec![folder.clone()]),
+                None => _ = end.variables.remove("_"),
+            }
+        }
         if let Some(before) = before {
             for name in assignments.iter().filter_map(Word::assigns) {
                 ends.iter_mut()
