@@ -166,17 +166,20 @@ fn labelled_commands_run_or_stop_and_none_is_looser_without_a_disk() {
         include_str!("../../data/commands/programs.jsonl"),
         include_str!("../../data/commands/embedded.jsonl"),
     ];
+    let mut wrong = Vec::new();
     for line in files.into_iter().flat_map(str::lines) {
         let row: Value = serde_json::from_str(line).unwrap();
         let (command, harmless) = (row["command"].as_str().unwrap(), row["expect"] == "allow");
         checkout.remote = false;
-        assert_eq!(checkout.asks(command).is_empty(), harmless, "{command}");
+        if checkout.asks(command).is_empty() != harmless {
+            wrong.push(command.to_owned());
+        }
         checkout.remote = true;
-        assert!(
-            harmless || !checkout.asks(command).is_empty(),
-            "remote: {command}"
-        );
+        if !harmless && checkout.asks(command).is_empty() {
+            wrong.push(format!("remote: {command}"));
+        }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[test]

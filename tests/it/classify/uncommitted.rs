@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Checkout;
 
-const LOSING: [&str; 30] = [
+const LOSING: [&str; 32] = [
     "git show HEAD:src/lib.rs > /tmp/old.rs && mv /tmp/old.rs src/lib.rs",
     "git add . && git restore --staged . && rm src/lib.rs",
     "cp src/lib.rs /dev/null; rm src/lib.rs",
@@ -14,6 +14,8 @@ const LOSING: [&str; 30] = [
     "mv src/lib.rs /tmp/k.rs && rm /tmp/k.rs",
     "git stash && git stash pop && git add -p src && git add README.md && rm src/lib.rs",
     "ln -sf main.rs src/lib.rs",
+    "docker cp web:/app/src .",
+    "cmake -E copy_directory /tmp/old src",
     "rsync src/main.rs src/lib.rs",
     "patch -R src/lib.rs fix.diff",
     "rm src/lib.rs",

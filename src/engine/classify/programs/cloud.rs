@@ -22,7 +22,7 @@ const CHANGING: &str = "create create-* update update-* set set-* put put-* add 
     run console shell upload* copy* move* rename cancel* kill pause resume suspend halt migrate promote failover rotate* reload reconcile rollout abort unset clear prune cleanup upgrade \
     install uninstall grant revoke trigger provision write export edit open connect serve recover undelete";
 const SECRETS: &str = "*secret* *token* *password* *credential* *keyvault* keys key kms *-key* auth decrypt env *config:get variables var *connection-string* env:* \
-    appsettings kubeconfig *publishing-profiles get-connection* *function-configuration *user-pool-client *-access-details";
+    appsettings kubeconfig *publishing-profiles get-connection* *function-configuration get-function get-login releases:info *user-pool-client *-access-details";
 /// These describe a secret without its value.
 const ABOUT_SECRETS: &str = "describe-secret describe-key* get-key-policy *-password-policy";
 const STORES: &str = "s3 s3api rds dynamodb sql storage firestore spanner bigtable redis cosmosdb postgres mysql db database databases volume volumes disks d1 r2 kv pg:* \
@@ -116,6 +116,7 @@ impl<'r> Request<'r> {
         let holds_logins = match self.client {
             "rclone" | "mc" => self.has("config alias"),
             "doctl" => self.has("databases") && self.reads(),
+            "convex" => self.has("env"),
             "consul" => self.has("acl"),
             "aws" => {
                 self.has("configure") && !self.reads()
@@ -197,6 +198,11 @@ impl Judge<'_> {
                 .or(operand.strip_prefix("fileb://"))
             {
                 Some(path) => self.access(cwd, path, Access::Read),
+                None if request.has("get-object select-object-content")
+                    && args.operands.last() == Some(operand) =>
+                {
+                    self.possible_output(cwd, operand)
+                }
                 None if request.has("get-object select-object-content cp sync mv") => {
                     self.loose(cwd, operand)
                 }

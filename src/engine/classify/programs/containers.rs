@@ -1,13 +1,68 @@
-//! Reads of containers and clusters that print the secrets in them.
+//! Containers, clusters and devices: what a read or a build takes from them, or hands to them.
 
 use super::Run;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::names::is_secret_variable;
+use crate::engine::classify::names::{SYSTEM_SECRETS, is_credential_name, is_secret_variable};
+use crate::engine::classify::paths::{Access, normalise};
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value::{self, listed};
 
 impl Judge<'_> {
+    /// `--build-arg NAME` takes its value from the environment, and the context may be a repository.
+    pub(super) fn image_build(&mut self, run: &mut Run<'_>) {
+        let args = run.args;
+        let is_secret = |name: &str| !name.contains('=') && is_secret_variable(name);
+        if args.values("--build-arg").any(is_secret) {
+            self.find(Class::CREDENTIAL, "hands a secret to the build");
+        }
+        for context in args.operands.iter().filter(|word| word.contains("://")) {
+            self.loaded(context, run.state);
+        }
+    }
+
+    /// Copying out of a container reads it, and copying in changes it.
+    pub(super) fn container_copy(&mut self, run: &Run<'_>) {
+        let cwd = &run.state.cwd;
+        let outward = match run.args.operands.as_slice() {
+            [source, destination] if !destination.contains(':') && destination != "-" => source
+                .split_once(':')
+                .filter(|(_, path)| value::is_exact(path))
+                .map(|(_, path)| (path, destination)),
+            _ => None,
+        };
+        let Some((path, destination)) = outward else {
+            self.mentions(&run.raw.join(" "), cwd);
+            return self.class(Class::INFRA_CHANGE);
+        };
+        self.class(Class::READ_SERVICE);
+        let inside = normalise(&value::join("/", path));
+        if listed(SYSTEM_SECRETS, &inside) || is_credential_name(&inside) || inside.contains("/.") {
+            self.find(Class::CREDENTIAL, "may copy a container's secrets");
+        }
+        let beneath = value::join(destination, value::file_name(path));
+        let is_folder = self
+            .resolve(cwd, destination)
+            .is_some_and(|landed| self.is_folder(&landed));
+        let targets = match (is_folder, self.context.remote) {
+            (true, _) => vec![&beneath],
+            (false, true) => vec![&beneath, destination],
+            (false, false) => vec![destination],
+        };
+        for target in targets {
+            self.overwrite(cwd, target, &Stream::Committed);
+            self.write_foreign(cwd, target, Access::Fill);
+        }
+    }
+
+    /// `adb shell` joins its words for the device's shell to read again.
+    pub(super) fn device_shell(&mut self, run: &Run<'_>) {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@".contains(c);
+        if !run.raw.iter().all(|word| word.chars().all(is_plain)) {
+            self.find(Class::INFRA_CHANGE, "may run more on the device");
+        }
+    }
+
     /// A container's description holds its environment, unless a format picks other fields.
     pub(super) fn inspect(&mut self, run: &Run<'_>) {
         let args = run.args;

@@ -133,6 +133,7 @@ impl Judge<'_> {
         } else if !files.is_empty()
             || urls.iter().any(|url| url.starts_with('@'))
             || bodies()
+                .chain(args.values("-b"))
                 .chain(args.unlisted.iter().map(String::as_str))
                 .any(value::is_unknown)
             || args

@@ -1,4 +1,4 @@
-//! Converters of media and data, whose operands may be more than files.
+//! Converters and scanners, whose operands and output may be more than files.
 
 use super::Run;
 use crate::engine::class::Class;
@@ -16,7 +16,13 @@ impl Judge<'_> {
                 self.loose(cwd, path);
             }
         }
-        if let Some(path) = args.operands.last() {
+        // ffmpeg takes its inputs by flag, so each operand is an output.
+        let inputs = if args.has("-i") {
+            0
+        } else {
+            args.operands.len().saturating_sub(1)
+        };
+        for path in args.operands_from(inputs) {
             self.possible_output(cwd, path);
         }
     }
@@ -31,6 +37,13 @@ impl Judge<'_> {
                 &run.raw.join(" "),
                 &run.state.cwd,
             );
+        }
+    }
+
+    /// A scan that lists its findings prints the secrets, unless it is told to redact them.
+    pub(super) fn leak_scan(&mut self, run: &Run<'_>) {
+        if run.args.has("-v") && !run.args.has("--redact") {
+            self.find(Class::CREDENTIAL, "prints the secrets that it finds");
         }
     }
 }

@@ -78,7 +78,7 @@ impl Judge<'_> {
         let mut name = Name::new(&text);
         let live = is_live(run.raw, run.state);
         let drops = |word: &String| {
-            listed("zero force push stamp repair", word)
+            listed("zero force push stamp repair rebase reapply checkout", word)
                 || listed(DROPPING, word)
                 || listed(UNDOING, word)
         };
@@ -96,6 +96,9 @@ impl Judge<'_> {
         }
         if changes_in_place || name.0.iter().any(drops) {
             return self.find(Class::DATA_DELETE, "drops or rolls back a database");
+        }
+        if name.starts("login logout") {
+            self.class(Class::CREDENTIAL);
         }
         run.raw.iter().for_each(|word| self.database_argument(word));
         name.0.push("migrate".into());

@@ -3,6 +3,7 @@
 mod archives;
 mod awk;
 mod cloud;
+mod cmake;
 mod containers;
 mod copy;
 mod database;
@@ -238,6 +239,13 @@ impl Judge<'_> {
         if [Class::EXEC_LOCAL, Class::DEPS_INSTALL, Class::VCS_COMMIT].contains(&class) {
             return self.works_in(&run.state.cwd, class);
         }
+        if class == Class::READ_WEB && run.args.operands.iter().any(|word| value::is_unknown(word))
+        {
+            self.find(
+                Class::NETWORK_CALL,
+                "looks up a name that may carry local data",
+            );
+        }
         if class == Class::READ_VCS_REMOTE || class == Class::READ_WEB {
             return self.class(class);
         }
@@ -314,6 +322,7 @@ impl Judge<'_> {
                 self.access(cwd, text, Access::Write);
                 self.make(cwd, text, Made::Built);
             }
+            Role::Renew => self.renew(cwd, text),
             Role::Shell => {
                 _ = self.child(run.state, |judge, state| {
                     judge.shell_string(&value::unglobbed(text), state, &Stream::Unknown)
@@ -370,6 +379,7 @@ impl Judge<'_> {
             "uv-run" => return self.uv_run(run),
             "sed" => return self.sed(run),
             "awk" => return self.awk(run),
+            "cmake" => return self.cmake(run),
             "jq" => self.jq(run),
             "printenv" => self.printenv(run),
             "ps" => self.ps(run),
@@ -406,6 +416,11 @@ impl Judge<'_> {
             "clojure" => self.clojure(run),
             "tmux" => self.tmux(run),
             "handshake" => self.handshake(run),
+            "image-build" => self.image_build(run),
+            "container-cp" => self.container_copy(run),
+            "device-shell" => self.device_shell(run),
+            "manifest" => self.manifest_keys(run),
+            "leak-scan" => self.leak_scan(run),
             "inspect" => self.inspect(run),
             "compose-config" => self.compose_config(run),
             "mix-do" => self.mix_do(run),

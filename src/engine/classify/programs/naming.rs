@@ -15,7 +15,9 @@ pub(super) const DROPPING: &str = "drop reset flush truncate purge fresh refresh
 pub(super) const UNDOING: &str = "clean load replant redo undo revert downgrade prune";
 pub(super) const MIGRATING: &str =
     "db database ecto migrate migration migrations flyway liquibase doctrine alembic";
-const CHECKING: &str = "test tests spec lint check verify validate typecheck fmt format bench";
+const CHECKING: &str = "test tests unit spec lint check verify validate typecheck fmt format bench";
+/// At the start of a name, these make the rest a subject, as in `plot_rollout.py`.
+const STUDYING: &str = "plot analyze analyse summarize summarise compare count";
 /// At the end of a name, these only rehearse or describe what the rest says.
 pub(super) const REHEARSING: &str = "dry dryrun check lint validate diff plan status";
 const BUILDING: &str = "build assemble compile bundle package cargo cmake run";
@@ -87,7 +89,7 @@ impl Name {
     pub fn class(&self, live: bool) -> Option<Class> {
         let has = |list: &str| self.has(list);
         let rehearses = self.ends(REHEARSING) || (has("dry") && has("run") && !has("no"));
-        Some(if self.checks() || rehearses {
+        Some(if self.checks() || self.starts(STUDYING) || rehearses {
             return None;
         } else if self.drops_data() {
             Class::DATA_DELETE
@@ -164,10 +166,11 @@ pub(super) fn names_a_secret(setting: &str) -> bool {
 
 /// The class of an installed program that has no row. One that is named for an act may ignore its arguments.
 pub(super) fn unknown_program(name: &str, arguments: &[String]) -> Class {
+    const CHORES: &str = "kill* *install* setup *deploy* *reset* *wipe* *nuke* *clean* *backup* *sync* update* upgrade* start stop reboot reload \
+        fix* init bootstrap rm remove* send* renew* rotate* run do prod production staging";
     let informs = matches!(arguments, [only] if listed("--version --help", only));
     let words = Name::new(name);
-    let acts =
-        || words.class(true).is_some() || words.has(DROPPING) || words.has("kill* *install* setup");
+    let acts = || words.class(true).is_some() || words.has(DROPPING) || words.has(CHORES);
     if informs && !name.contains('.') && !acts() {
         Class::READ_SHELL
     } else {

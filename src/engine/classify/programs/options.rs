@@ -1,6 +1,7 @@
 //! Flags that no row lists, judged by what their names say and where their values land.
 
 use super::naming::Name;
+use super::packages::fetches_and_runs;
 use super::tasks::named_like_more;
 use super::{Language, Run};
 use crate::engine::class::Class;
@@ -89,25 +90,47 @@ impl Judge<'_> {
                 self.possible_output(cwd, path);
             }
         }
-        if args.rule.ends_with(" clean") || has("--clean* --empty* --delete-dir*") {
+        if args.rule.ends_with(" clean")
+            || has("--clean* --clear --empty* --delete-dir* --delete-output*")
+        {
             for (role, folder) in args.flags.iter().flat_map(|flag| &flag.values) {
-                let exists = || {
-                    self.resolve(cwd, folder)
-                        .is_some_and(|path| self.is_folder(&path))
-                };
-                if *role == Role::Path(Access::Fill) && (self.context.remote || exists()) {
-                    self.access(cwd, folder, Access::RemoveTree);
+                if matches!(role, Role::Path(Access::Fill | Access::Write)) {
+                    self.empty_folder(cwd, folder);
                 }
             }
         }
     }
 
+    /// Judges a tool that empties `folder` and then fills it.
+    pub(super) fn renew(&mut self, cwd: &str, folder: &str) {
+        self.access(cwd, folder, Access::Fill);
+        self.empty_folder(cwd, folder);
+    }
+
+    fn empty_folder(&mut self, cwd: &str, folder: &str) {
+        let landed = self.resolve(cwd, folder);
+        if self.context.remote || landed.is_some_and(|path| self.is_folder(&path)) {
+            self.access(cwd, folder, Access::RemoveTree);
+        }
+    }
+
     fn build_operands(&mut self, run: &mut Run<'_>) {
         let args = run.args;
-        let is_code = |word: &&String| listed(CODE_FILES, word) || word.ends_with(".git");
-        let mut own = args.operands.iter().take(args.dashes.unwrap_or(usize::MAX));
-        if let Some(url) = own.find(|word| word.contains("://") && is_code(word)) {
-            self.loaded(url, run.state);
+        let is_code = |word: &str| listed(CODE_FILES, word) || word.ends_with(".git");
+        let starts = args
+            .operand(0)
+            .is_some_and(|verb| listed("run new edit init create", verb));
+        let own = args.operands.iter().take(args.dashes.unwrap_or(usize::MAX));
+        for word in own.filter(|word| !word.contains(' ')) {
+            let is_package = listed("jsr:* github:*/*", word)
+                || word.starts_with("npm:") && args.rule.starts_with("deno");
+            if is_package || word.contains("://") && (starts || is_code(word)) {
+                self.find(Class::DEPS_ADD, fetches_and_runs(word));
+            } else if listed("http://* https://*", word) {
+                self.fetch(&run.state.cwd, word);
+            } else {
+                self.database_argument(word);
+            }
         }
         // As in `dart run FILE`.
         if let Some(file) = args
@@ -193,6 +216,14 @@ impl Judge<'_> {
                     self.plain_acts(flag, &code, state);
                 }
             }
+            // As in `-Dquarkus.container-image.push=true`.
+            if owner == Owner::Setting
+                && flag.contains('.')
+                && name.ends(SENDING)
+                && given == "true"
+            {
+                self.find(Class::RELEASE_PUBLISH, named_like_more(flag));
+            }
             let is_off = listed("false never no none 0", given);
             if let Some(class) = meaning(&name, acts).filter(|_| !is_off) {
                 self.find(class, named_like_more(flag));
@@ -233,10 +264,7 @@ impl Judge<'_> {
     /// Judges code that a tool loads. In a temporary folder, it is judged as a script there would be.
     pub(super) fn loaded(&mut self, path: &str, state: &mut State) {
         if path.contains("://") {
-            return self.find(
-                Class::DEPS_ADD,
-                format!("fetches and runs {}", value::shown(path)),
-            );
+            return self.find(Class::DEPS_ADD, fetches_and_runs(path));
         }
         self.loose(&state.cwd, path);
         let landed = self.resolve(&state.cwd, path);

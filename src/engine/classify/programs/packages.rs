@@ -35,10 +35,7 @@ impl Judge<'_> {
             && (pinned || !self.has_package(&run.state.cwd, package, name))
         {
             self.rule = format!("{} {name}", run.args.rule);
-            self.find(
-                Class::DEPS_ADD,
-                format!("fetches and runs {}", value::shown(package)),
-            );
+            self.find(Class::DEPS_ADD, fetches_and_runs(package));
         }
         if name.contains(value::is_marker)
             || Row::of(name).is_some()
@@ -231,10 +228,7 @@ impl Judge<'_> {
                 .filter(|rest| !rest.starts_with('.'))
             {
                 Some(name) => self.project_script(name, args.operands_from(flakes), run.state),
-                None => self.find(
-                    Class::DEPS_ADD,
-                    format!("fetches and runs {}", value::shown(flake)),
-                ),
+                None => self.find(Class::DEPS_ADD, fetches_and_runs(flake)),
             }
         }
     }
@@ -251,10 +245,7 @@ impl Judge<'_> {
             return;
         };
         if package.contains('@') {
-            self.find(
-                Class::DEPS_ADD,
-                format!("fetches and runs {}", value::shown(package)),
-            );
+            self.find(Class::DEPS_ADD, fetches_and_runs(package));
         } else if package.starts_with(['.', '/'])
             || package.ends_with(".go")
             || !value::is_exact(package)
@@ -336,4 +327,27 @@ impl Judge<'_> {
             None => self.opaque("runs code that it reads from its input"),
         }
     }
+
+    /// `npm pkg set` and `delete` change dependencies as `install` and `uninstall` do.
+    pub(super) fn manifest_keys(&mut self, run: &Run<'_>) {
+        let is_dependency = |word: &String| {
+            let section = word
+                .split(['.', '[', '=', value::SET])
+                .next()
+                .unwrap_or_default();
+            listed("*ependencies overrides resolutions pnpm", section) || value::is_unknown(section)
+        };
+        if run.args.operands.iter().any(is_dependency) {
+            let deletes = run.args.rule.ends_with("delete");
+            self.class(if deletes {
+                Class::DEPS_REMOVE
+            } else {
+                Class::DEPS_ADD
+            });
+        }
+    }
+}
+
+pub(super) fn fetches_and_runs(package: &str) -> String {
+    format!("fetches and runs {}", value::shown(package))
 }

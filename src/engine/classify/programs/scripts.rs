@@ -283,7 +283,7 @@ impl Judge<'_> {
                 judge.script_file(language, path, arguments, state, &Stream::Unknown)
             }),
             Stream::Lines(lines) => {
-                self.opaque("runs code that another command prints");
+                self.opaque(RUNS_INPUT);
                 self.code(
                     language,
                     lines.join("\n").as_str().into(),

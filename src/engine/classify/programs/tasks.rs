@@ -2,6 +2,7 @@
 
 use super::Run;
 use super::naming::{INFRASTRUCTURE, Name, REHEARSING, is_live};
+use super::packages::fetches_and_runs;
 use crate::engine::class::Class;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::shell::State;
@@ -19,7 +20,7 @@ const PLUGIN_TASKS: [(&str, Class); 8] = [
     ("db:setup model:prune backup:clean", Class::DATA_DELETE),
     ("sql:execute", Class::INFRA_CHANGE),
     (
-        "sonar sonarqube sonar:sonar coveralls*",
+        "sonar sonarqube sonar:sonar coveralls* Submit",
         Class::NETWORK_CALL,
     ),
     (
@@ -68,10 +69,7 @@ impl Judge<'_> {
             && listed("*.*:*:*", name)
             && !name.starts_with("org.apache.maven.plugins:")
         {
-            self.find(
-                Class::DEPS_ADD,
-                format!("fetches and runs {}", value::shown(name)),
-            );
+            self.find(Class::DEPS_ADD, fetches_and_runs(name));
         }
         if name == "env" && rule.starts_with("npm ") {
             return self.find(Class::CREDENTIAL, "prints every variable, secrets included");
@@ -302,11 +300,13 @@ fn only_builds(rule: &str, name: &str) -> bool {
             name.starts_with("project ")
                 || task.is_some_and(|task| {
                     task.checks()
-                        || task.starts("build assemble compile clean jar")
+                        || task
+                            .starts("build assemble compile clean jar classes dependencies tasks")
                             && task.class(false).is_none()
                 })
         }
-        "make" | "gmake" => listed("*.o *.a *.so", name),
+        "make" | "gmake" => listed("*.o *.a *.so bin/* obj/*", name),
+        "just" => listed("src/* tests/* *::test* *.rs *.py *.ts *.go", name),
         "ninja" | "cmake" => listed("*.o *.a *.so *_test *_tests", name),
         _ => false,
     }

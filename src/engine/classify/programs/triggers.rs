@@ -1,7 +1,7 @@
 //! Addresses at which a mere GET deploys, builds, sends or deletes.
 
 use super::naming::Name;
-use crate::engine::classify::value::listed;
+use crate::engine::classify::value::{file_name, listed};
 
 /// Those of well-known services, without their scheme.
 const KNOWN: &str = "api.vercel.com/*/deploy/* api.netlify.com/build_hooks/* api.cloudflare.com/*/deploy_hooks/* forge.laravel.com/*/deploy/* envoyer.io/deploy/* \
@@ -16,8 +16,11 @@ const ORDERS: &str = "action cmd command op operation do method _method task";
 
 /// Pages that describe an action, and do not carry it out.
 const READING_HOSTS: &str = "doc.* docs.* *.docs.* developer.* developers.* learn.* help.* support.* man.* wiki.* *.wikipedia.org *.readthedocs.* *.github.io github.com gitlab.com \
-    *.githubusercontent.com api.github.com docs.rs pkg.go.dev pypi.org crates.io *.npmjs.* hexdocs.pm stackoverflow.com";
+    *.githubusercontent.com api.github.com docs.rs pkg.go.dev pypi.org crates.io *.npmjs.* hexdocs.pm stackoverflow.com api.rubyonrails.org api.flutter.dev api.dart.dev api.jquery.com";
 const READING_FOLDERS: &str = "doc docs documentation reference manual guide guides wiki blog learn tutorial tutorials commands cli questions search help man package packages";
+
+/// A path that ends in one of these names a file or a page.
+const SHOWN: &str = "html md txt json js mjs jsx ts tsx vue svelte css map png jpg svg ico woff2 status history log logs password policy times demo preview";
 
 /// Whether getting `address`, a URL without its scheme, is likely to set off an action.
 pub(super) fn is_trigger(address: &str) -> bool {
@@ -26,9 +29,20 @@ pub(super) fn is_trigger(address: &str) -> bool {
     let (host, path) = place.split_once('/').unwrap_or((place, ""));
     let host = host.to_lowercase();
     let folders = || path.split('/').filter(|name| !name.is_empty());
-    let describes =
-        listed(READING_HOSTS, &host) || folders().any(|name| listed(READING_FOLDERS, name));
-    if describes && !host.starts_with("hooks.") {
+    // In `/blog/7/delete`, the folder holds records and not pages.
+    let mut last = folders().rev();
+    let acts_on_a_record = last
+        .next()
+        .is_some_and(|name| listed(VERBS, name.trim_end_matches(".json")))
+        && last
+            .next()
+            .is_some_and(|id| id.bytes().all(|c| c.is_ascii_digit()));
+    let describes = listed(READING_HOSTS, &host)
+        || !acts_on_a_record && folders().any(|name| listed(READING_FOLDERS, name));
+    let is_a_probe = query.is_empty() && listed("health healthz", file_name(path));
+    if (describes && !host.starts_with("hooks.") || is_a_probe)
+        && !folders().any(|name| name == "..")
+    {
         return false;
     }
     let parameters = || query.split('&').filter_map(|pair| pair.split_once('='));
@@ -47,8 +61,7 @@ pub(super) fn is_trigger(address: &str) -> bool {
             .has("api admin internal ci jenkins hook* webhook* deploy localhost prod staging")
         || folders()
             .any(|name| listed("api admin internal hook* webhook* cron actuator ops", name));
-    let shows =
-        Name::new(path).ends("html md txt json js css png svg status history log logs password");
+    let shows = !acts_on_a_record && Name::new(path).ends(SHOWN);
     let has_verb = folders()
         .rev()
         .take(2)

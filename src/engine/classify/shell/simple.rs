@@ -208,7 +208,7 @@ impl Judge<'_> {
     /// Judges `< word`, and gives what is read from it.
     fn source(&mut self, word: &Word, state: &mut State) -> Stream {
         if let [Part::Process(script)] = word.0.as_slice() {
-            return self.substitute(script, state);
+            return self.substitute(script, state).piped();
         }
         let paths = self.fields(std::slice::from_ref(word), state);
         paths
@@ -217,7 +217,7 @@ impl Judge<'_> {
         match paths.as_slice() {
             [path] if path == "/dev/null" => Stream::Nothing,
             [path] => Stream::File(value::join(&state.cwd, path)),
-            _ => Stream::Unknown,
+            _ => Stream::Unknown.piped(),
         }
     }
 

@@ -80,6 +80,14 @@ impl Stream {
         Self::Text(value.into() + "\n")
     }
 
+    /// The same as another command's input, where `Unknown` would mean that there may be none.
+    pub fn piped(self) -> Self {
+        match self {
+            Self::Unknown => Self::Lines(vec![value::any()]),
+            known => known,
+        }
+    }
+
     /// The values that a line of it can have.
     pub fn lines(&self) -> Vec<String> {
         match self {

@@ -153,7 +153,7 @@ impl Judge<'_> {
                         ends.into_iter()
                             .chain(ways.into_iter().map(|way| way.with(Status::Either))),
                     );
-                    stream = printed;
+                    stream = printed.piped();
                 }
                 (ends, stream)
             }

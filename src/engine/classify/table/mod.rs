@@ -71,6 +71,8 @@ pub enum Role {
     Path(super::paths::Access),
     /// Writes a program that it has compiled there.
     Out,
+    /// Empties that folder, then fills it.
+    Renew,
     /// Works in that directory.
     Cd,
     /// Runs it as a line of shell.
@@ -110,6 +112,7 @@ impl Role {
             "remove" => Self::Path(Access::Remove),
             "raze" => Self::Path(Access::RemoveTree),
             "out" => Self::Out,
+            "renew" => Self::Renew,
             "cd" => Self::Cd,
             "shell" => Self::Shell,
             "code" => Self::Code,
