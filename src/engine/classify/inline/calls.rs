@@ -123,10 +123,15 @@ impl<'p> Flow<'p> {
             }
             Atom::Library(item) if item.row == OWN => flow.own_call(call),
             Atom::Library(item) => {
-                let result = flow.apply(item.api, call);
                 let Some(handle) = item.gives else {
-                    return result;
+                    return flow.apply(item.api, call);
                 };
+                match item.api {
+                    Api::Number | Api::Test => flow.refuse_callbacks(&call.all()),
+                    // `inspect.signature` has a keyword that runs annotations.
+                    Api::Show if !call.fits(3, "") => _ = flow.unproved(),
+                    api => _ = flow.apply(api, call),
+                }
                 // A stream calls back with itself as `this`, and reads options that may be inherited.
                 flow.trusts_data = true;
                 let is_own = |atom: &Atom| matches!(atom, Atom::Function(_));
@@ -240,7 +245,7 @@ impl<'p> Flow<'p> {
                 });
                 found.or(&call.at(2))
             }
-            Api::Command => self.start_command(call),
+            Api::Command | Api::Shell => self.start_command(call, api == Api::Shell),
             Api::Spawn => self.start_program(call),
             Api::SearchPath if call.fits(2, "") => {
                 for folder in call.all().texts() {

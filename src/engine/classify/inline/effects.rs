@@ -112,11 +112,12 @@ impl Judge<'_> {
             Effect::Load(module) => return self.load(module, folder, state),
             Effect::SearchPath(path) => {
                 let landed = self.resolve(cwd, path);
-                return landed.is_some_and(|it| {
-                    self.zone(&it) == Zone::Project
-                        && !self.made_above(&it, &Made::Foreign)
-                        && !self.made_above(&it, &Made::Committed)
-                });
+                return !self.has_made_code()
+                    && landed.is_some_and(|it| {
+                        self.zone(&it) == Zone::Project
+                            && !self.made_above(&it, &Made::Foreign)
+                            && !self.made_above(&it, &Made::Committed)
+                    });
             }
             Effect::Argument(text) => {
                 self.loose(cwd, text);
@@ -166,13 +167,15 @@ impl Judge<'_> {
             }
             false => !module.contains("..") && !self.is_planted(module, folder),
         };
-        // It runs whatever the command may just have put there.
-        let is_code =
-            |(path, _): &(String, Made)| value::listed("*.py *.js *.cjs *.mjs *.ts", path);
         is_placed
             && value::is_exact(module)
             && !value::listed(UNSAFE, module)
-            && !self.made.iter().any(is_code)
+            && !self.has_made_code()
+    }
+
+    /// An import runs whatever the command may just have put there.
+    fn has_made_code(&self) -> bool {
+        (self.made.iter()).any(|(path, _)| value::listed("*.py *.js *.cjs *.mjs *.ts", path))
     }
 
     /// Whether Python, which looks in `folder` first, would find there a module that is not the project's.

@@ -10,7 +10,7 @@ use super::library::{Api, BUILT_IN, Item};
 use super::tree::{Expr, Function, GLOBAL, Name, Part, Program, Slot, Target};
 use super::values::{Atom, Collection, Site, Value};
 use super::{Dialect, Effect, Setting};
-use crate::engine::classify::value::STAR;
+use crate::engine::classify::value::{self, STAR, TOKEN};
 
 /// Each round carries a value one call or one turn of a loop further.
 const MAX_ROUNDS: usize = 48;
@@ -89,7 +89,12 @@ pub fn effects(program: &Program, dialect: &Dialect, setting: &Setting<'_>) -> V
         flow.trail.clear();
         flow.eval(&program.body);
     }
-    if flow.learnt || (flow.probes && flow.trusts_data) {
+    // An open file is taken for a number, but its text holds its name.
+    let may_spell_a_file = !dialect.keys_are_members
+        && (flow.effects.iter())
+            .any(|it| matches!(it, Effect::Shell(line) if line.contains(TOKEN)))
+        && (flow.effects.iter()).any(|it| matches!(it, Effect::Path(..)));
+    if flow.learnt || may_spell_a_file || (flow.probes && flow.trusts_data) {
         flow.unproved();
     }
     if !flow.writes_content {
@@ -165,6 +170,7 @@ impl<'p> Flow<'p> {
             }
             Expr::Block(steps) => steps.iter().fold(Atom::Inert.into(), |_, it| self.eval(it)),
             Expr::Maybe(body) => self.maybe(|flow| flow.eval(body)),
+            Expr::Unordered(body) => self.unordered(body),
             Expr::Loop(body) => self.repeat(body),
             Expr::If(parts) => self.branch(parts),
             Expr::And(sides) | Expr::Or(sides) => {
@@ -296,6 +302,16 @@ impl<'p> Flow<'p> {
         value
     }
 
+    fn unordered(&mut self, body: &'p Expr) -> Value {
+        let start = self.trail.len();
+        let value = self.maybe(|flow| flow.eval(body));
+        for (variable, _) in self.trail.iter().skip(start) {
+            let held = self.current(*variable);
+            self.learnt |= self.from_afar.entry(*variable).or_default().absorb(&held);
+        }
+        value
+    }
+
     fn repeat(&mut self, body: &'p Expr) -> Value {
         let start = self.trail.len();
         let mut carried = self.carried.remove(&site(body)).unwrap_or_default();
@@ -342,9 +358,14 @@ impl<'p> Flow<'p> {
                     return;
                 };
                 let narrow = |atom: &Atom| match atom {
-                    Atom::Text(text) if text.ends_with(STAR) => (endings.iter())
-                        .map(|ending| Value::from(Atom::text(&format!("{text}{ending}"))))
-                        .collect(),
+                    // The ending could overlap anything that stands before the wildcard.
+                    Atom::Text(text)
+                        if value::file_name(text).chars().eq([STAR]) && !text.ends_with('/') =>
+                    {
+                        (endings.iter())
+                            .map(|ending| Value::from(Atom::text(&format!("{text}{ending}"))))
+                            .collect()
+                    }
                     other => Value::from(other.clone()),
                 };
                 let variable = self.variable(name);

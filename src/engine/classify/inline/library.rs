@@ -70,7 +70,9 @@ pub enum Api {
     Require,
     /// Gives the member that it is asked for.
     Attribute,
-    /// Runs a line of shell, or in Python a list of words.
+    /// Runs a line of shell.
+    Shell,
+    /// Runs a line of shell, or a list of words.
     Command,
     /// Runs a program with a list of words.
     Spawn,

@@ -67,11 +67,24 @@ impl Flow<'_> {
     pub fn show(&mut self, value: &Value) {
         for atom in self.reachable(value) {
             match atom {
+                // As an object's method it could be called.
+                Atom::Library(item)
+                    if self.dialect.keys_are_members
+                        && !matches!(item.api, Api::Module | Api::Environment)
+                        && !self.is_given_bare(&item, value) =>
+                {
+                    self.escape(&Atom::Library(item).into());
+                }
                 Atom::Library(item) => self.reveal(&item),
                 Atom::Function(_) => _ = self.escape(&atom.into()),
                 _ => {}
             }
         }
+    }
+
+    fn is_given_bare(&self, item: &Item, value: &Value) -> bool {
+        let is_collection = |atom: &Atom| self.followed(atom).is_some();
+        value.has(&Atom::Library(item.clone())) && !value.atoms().any(is_collection)
     }
 
     /// Notes when a description of `item` would hold the environment.
@@ -106,6 +119,16 @@ impl Flow<'_> {
             .reachable(value)
             .iter()
             .any(|atom| matches!(atom, Atom::Library(_)))
+    }
+
+    /// A handle would pass itself to a function among `given`, and so escape unseen.
+    pub fn refuse_callbacks(&mut self, given: &Value) {
+        let is_plain = |atom: &Atom| {
+            matches!(atom, Atom::Text(_) | Atom::Inert) || self.followed(atom).is_some()
+        };
+        if !(given.atoms().chain(&self.reachable(given))).all(is_plain) {
+            self.unproved();
+        }
     }
 
     pub fn table(&mut self, site: Site) -> Value {
@@ -273,9 +296,9 @@ impl Flow<'_> {
                 Atom::Library(Item::module(DESCRIPTION)).into()
             }
             (Atom::Library(item), ..) if !is_probe && !item.api.is_harmless() => {
-                // A data frame is filtered by another. Any other key can come back in an error.
+                // A data frame is filtered by another.
                 if key != object {
-                    self.escape(&keys);
+                    self.refuse_callbacks(&keys);
                 }
                 self.library_member(item, ELEMENT)
             }
@@ -295,12 +318,10 @@ impl Flow<'_> {
             match atom {
                 Atom::Library(owner) => {
                     let member = library.member(&owner.row, name);
-                    // A function of the program's could be called with the handle itself.
-                    let is_own = |atom: &Atom| matches!(atom, Atom::Function(_) | Atom::Data);
-                    if member.is_none_or(|it| it.api != Api::Setting) || value.atoms().any(is_own) {
+                    if member.is_none_or(|it| it.api != Api::Setting) {
                         self.unproved();
                     }
-                    self.escape(value);
+                    self.refuse_callbacks(value);
                 }
                 _ if self.dialect.keys_are_members => {
                     self.store(&atom.clone().into(), &Atom::text(name).into(), value);

@@ -17,15 +17,16 @@ const MAX_COMMANDS: usize = 16;
 
 impl Flow<'_> {
     /// A line of shell, or in Python a list of words.
-    pub fn start_command(&mut self, call: &Call) -> Value {
-        let has_shell = call
-            .arguments
-            .iter()
-            .any(|it| it.0 == Slot::Keyword("shell".into()));
+    pub fn start_command(&mut self, call: &Call, is_shell: bool) -> Value {
+        let has_shell = is_shell
+            || call
+                .arguments
+                .iter()
+                .any(|it| it.0 == Slot::Keyword("shell".into()));
         for command in call.at(0).atoms() {
             match command {
                 Atom::Text(line) => self.effect(Effect::Shell(line.to_string())),
-                _ if has_shell || self.dialect.keys_are_members => _ = self.unproved(),
+                _ if has_shell => _ = self.unproved(),
                 words => self.start(vec![Vec::new()], words),
             }
         }

@@ -29,6 +29,8 @@ pub enum Expr {
     Block(Vec<Expr>),
     /// May not run, or may stop anywhere.
     Maybe(Box<Expr>),
+    /// May also run before the code around it, so what it assigns is always possible.
+    Unordered(Box<Expr>),
     Loop(Box<Expr>),
     If(Box<[Expr; 3]>),
     And(Box<[Expr; 2]>),
@@ -138,6 +140,10 @@ impl Expr {
 
     pub fn maybe(self) -> Self {
         Self::Maybe(self.into())
+    }
+
+    pub fn unordered(self) -> Self {
+        Self::Unordered(self.into())
     }
 
     pub fn assigned_to(self, target: Target) -> Self {

@@ -30,6 +30,7 @@ impl Judge<'_> {
         let has_token = reads_input && run.input.starts_with_token(args.value("-F").unwrap_or(" "));
         let counts =
             matches!(programs.as_slice(), [Some(program)] if prints_token(program, has_token));
+        let is_silent = matches!(programs.as_slice(), [Some(program)] if prints_nothing(program));
         for program in programs {
             let program = value::unglobbed(&program.unwrap_or_else(value::any));
             if lexemes(&program).is_none_or(|lexemes| !self.awk_effects(&lexemes, run)) {
@@ -46,15 +47,19 @@ impl Judge<'_> {
                 .is_some_and(|(name, _)| crate::engine::classify::syntax::is_name(name))
         };
         for path in operands.filter(|operand| *operand != "-" && !is_setting(operand)) {
+            let in_place = args.has("-i");
             self.access(
                 cwd,
                 path,
-                if args.has("-i") {
+                if in_place {
                     Access::Write
                 } else {
                     Access::Read
                 },
             );
+            if in_place && is_silent {
+                self.overwrite(cwd, path, &Stream::Nothing);
+            }
         }
         if counts {
             Stream::Lines(vec![value::TOKEN.into()])
@@ -69,6 +74,7 @@ impl Judge<'_> {
         let (mut known, mut depth) = (true, 0_usize);
         // The depths of parentheses at which a `print` and each `getline` are under way.
         let (mut printing, mut reading) = (None, Vec::new());
+        let mut commands = Vec::new();
         for (at, lexeme) in lexemes.iter().enumerate() {
             let (before, after) = (
                 lexemes.get(..at).unwrap_or_default(),
@@ -80,13 +86,13 @@ impl Judge<'_> {
             };
             let mut uses = |access| {
                 literal
-                    .inspect(|path| self.access(&run.state.cwd, path, access))
+                    .inspect(|path| self.script_opens(&run.state.cwd, path, access))
                     .is_some()
             };
             match lexeme {
                 Word(word) => match (word.as_str(), before, after) {
                     ("system", _, [Mark('('), Text(command), Mark(')'), ..]) => {
-                        known &= self.child_shell(command, run.state)
+                        commands.push(command)
                     }
                     ("ENVIRON", _, [Mark('['), Text(name), Mark(']'), ..])
                         if !is_secret_variable(name) => {}
@@ -122,13 +128,17 @@ impl Judge<'_> {
                         }
                         _ => None,
                     };
-                    known &= literal
-                        .or(source)
-                        .is_some_and(|command| self.child_shell(command, run.state));
+                    known &= literal.or(source).is_some();
+                    commands.extend(literal.or(source));
                 }
                 Mark('@') => known = false,
                 _ => {}
             }
+        }
+        // A command may start after any write, and gawk hands it what was put in `ENVIRON`.
+        for command in commands {
+            known &=
+                self.child_shell(command, run.state) && !lexemes.contains(&Word("ENVIRON".into()));
         }
         known
     }
@@ -202,6 +212,16 @@ fn lexemes(program: &str) -> Option<Vec<Lexeme>> {
         lexemes.push(lexeme);
     }
     Some(lexemes)
+}
+
+/// Whether the program is one rule whose action prints nothing.
+fn prints_nothing(program: &str) -> bool {
+    let rule = program
+        .trim()
+        .strip_suffix('}')
+        .and_then(|it| it.split_once('{'));
+    !program.contains("print")
+        && rule.is_some_and(|(condition, _)| !condition.contains([';', '\n']))
 }
 
 /// Whether the program is one rule that prints only the line's number, or a first field that is a token.

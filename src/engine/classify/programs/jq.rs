@@ -116,7 +116,7 @@ impl Judge<'_> {
     fn function(&mut self, text: &mut Scanner<'_>, cwd: &str) -> Option<()> {
         let name = text.word();
         let is_key = text.0.starts_with(':');
-        let is_called = text.0.trim_start().starts_with(['(', '"']);
+        let is_called = text.0.trim_start().starts_with(['(', '"', '#']);
         match name {
             "env" | "ENV" | "strenv" | "envsubst" if !is_key || name == "ENV" => {
                 let variable = if text.eat("[\"") {

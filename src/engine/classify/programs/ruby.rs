@@ -84,8 +84,11 @@ fn files_read(code: &str) -> Option<Vec<&str>> {
                 }
                 // A method that is passed as a block is named by a plain symbol.
                 '&' => (text.eat(":") && text.0.starts_with(is_word)).then_some(())?,
+                '.' if text.eat(".") => _ = text.eat("."),
+                // After an operator that is called as a method, as in `1.~/2`, a slash divides.
+                '.' => text.0.trim_start().starts_with(is_word).then_some(())?,
                 '<' if text.eat("<") => return None,
-                _ => "\n;,.=!~()[]{}+-*<>|".contains(c).then_some(())?,
+                _ => "\n;,=!~()[]{}+-*<>|".contains(c).then_some(())?,
             }
         }
         expects_pattern = "(~,".contains(c);

@@ -3,7 +3,7 @@
 use super::Run;
 use super::scan::Scanner;
 use crate::engine::classify::judge::Judge;
-use crate::engine::classify::paths::Access;
+use crate::engine::classify::paths::{Access, Made};
 use crate::engine::classify::shell::Stream;
 use crate::engine::classify::value;
 
@@ -41,6 +41,14 @@ impl Judge<'_> {
         scripts
     }
 
+    /// Judges a file that the script itself names. What it writes there could be anything.
+    pub(super) fn script_opens(&mut self, cwd: &str, path: &str, access: Access) {
+        self.access(cwd, path, access);
+        if access == Access::Write && !path.starts_with("/dev/") {
+            self.make(cwd, path, Made::Foreign);
+        }
+    }
+
     pub(super) fn sed(&mut self, run: &Run<'_>) -> Stream {
         let (args, cwd) = (run.args, &run.state.cwd);
         // BSD sed takes the backup suffix as a word of its own.
@@ -64,7 +72,7 @@ impl Judge<'_> {
             Script::default()
         });
         for (path, access) in &script.files {
-            self.access(cwd, path, *access);
+            self.script_opens(cwd, path, *access);
         }
         let bare = text.replace([' ', ';', '{', '}'], "");
         let keeps_lines =

@@ -116,9 +116,14 @@ fn in_context(tokens: &[Token]) -> impl Iterator<Item = (&[Token], &Token, &[Tok
 }
 
 fn destroys(statement: &[Token]) -> bool {
+    // Elsewhere `on` can end a statement, since SQL Server needs no semicolon.
+    let defines = matches!(statement, [Word(first), ..] if listed("create alter", first));
     in_context(statement).any(|context| match context {
         // A lock, a reference's rule, and a function that rounds.
-        ([.., Word(before)], ..) if listed("for on key", before) => false,
+        ([.., Word(before)], Word(word), _) if word == "update" && listed("for key", before) => {
+            false
+        }
+        ([.., Word(before)], ..) if before == "on" && defines => false,
         (_, Word(word), [Mark('('), ..]) if word == "truncate" => false,
         (_, Word(word), _) => listed(DESTROYING, word),
         _ => false,

@@ -54,7 +54,7 @@ impl<'t> JavaScript<'t> {
             "object" => self.object(node),
             "arrow_function" => self.function(node),
             "function_expression" | "generator_function" => {
-                self.scoped(|it| it.declaration(node, Self::function))
+                self.scoped(|it| it.declaration(node, Self::plain_function))
             }
             "class" => self.scoped(|it| it.declaration(node, Self::class)),
             "ternary_expression" => Expr::If(
@@ -156,7 +156,7 @@ impl<'t> JavaScript<'t> {
                 "spread_element" => unfollowed.push(self.inside(entry)),
                 "pair" => entries.push((self.property(key), self.field(entry, "value"))),
                 "method_definition" if !has_token(entry, "get") && !has_token(entry, "set") => {
-                    entries.push((self.property(key), self.function(entry)));
+                    entries.push((self.property(key), self.plain_function(entry)));
                 }
                 _ => entries.push((self.property(key), self.expr(entry))),
             }
@@ -203,7 +203,7 @@ impl<'t> JavaScript<'t> {
             let stored = self
                 .expr(default)
                 .assigned_to(self.target(left, Binding::Assigned));
-            return Some(Expr::Or([self.expr(left), stored].into()));
+            return Some(Expr::Or([self.expr(left), stored.unordered()].into()));
         }
         let value = match right {
             Some(right) if operator.is_empty() => self.expr(right),
@@ -213,7 +213,11 @@ impl<'t> JavaScript<'t> {
         let assigned = value.assigned_to(self.target(left, Binding::Assigned));
         // Within a larger expression it may be skipped, or come in another order.
         let is_sure = listed("expression_statement for_statement", node.parent()?.kind());
-        Some(if is_sure { assigned } else { assigned.maybe() })
+        Some(if is_sure {
+            assigned
+        } else {
+            assigned.unordered()
+        })
     }
 }
 

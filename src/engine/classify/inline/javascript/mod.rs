@@ -70,6 +70,7 @@ impl JavaScript<'_> {
         let is_outermost = node
             .parent()
             .is_none_or(|above| above.child_by_field_name("parameters").is_some());
+        let outer = self.source.scope;
         self.scoped(|script| {
             let (mut early, mut steps) = (Vec::new(), Vec::new());
             for statement in children(node) {
@@ -80,12 +81,16 @@ impl JavaScript<'_> {
                             .unwrap_or(Expr::Unknown(Vec::new())),
                     ),
                     "function_declaration" | "generator_function_declaration" => {
-                        let declared = script.declaration(statement, Self::function);
-                        // From an inner block it leaks into the function around, where its calls are not seen.
+                        let declared = script.declaration(statement, Self::plain_function);
+                        // From an inner block it leaks out, over any variable of its name.
+                        let leaked = Target::Name(Name {
+                            scope: outer,
+                            text: script.source.field(statement, "name").to_owned(),
+                        });
                         early.push(if is_outermost {
                             declared
                         } else {
-                            Expr::data(vec![declared])
+                            Expr::data(vec![declared]).assigned_to(leaked).unordered()
                         });
                     }
                     _ => steps.push(script.expr(statement)),
@@ -292,6 +297,14 @@ impl JavaScript<'_> {
         })
     }
 
+    /// A function with a `this` of its own, which could be an object that is followed.
+    fn plain_function(&mut self, node: Node<'_>) -> Expr {
+        let outer = std::mem::take(&mut self.in_class);
+        let function = self.function(node);
+        self.in_class = outer;
+        function
+    }
+
     fn function(&mut self, node: Node<'_>) -> Expr {
         let outer = (self.source.open(true), std::mem::take(&mut self.hoisted));
         let declared = node.child_by_field_name("parameters").map(children);
@@ -306,7 +319,6 @@ impl JavaScript<'_> {
             let target = self.target(parameter, Binding::Lexical);
             match (parameter.kind(), target) {
                 ("rest_pattern", target) => gatherers.push(target),
-
                 (_, target) => parameters.push(target),
             }
         }

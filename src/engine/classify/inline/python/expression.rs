@@ -83,7 +83,8 @@ impl Python<'_> {
                 ) =>
             {
                 let value = self.field(node, "value");
-                self.bind(self.source.field(node, "name"), value).maybe()
+                self.bind(self.source.field(node, "name"), value)
+                    .unordered()
             }
             "lambda" => self.function(node)?,
             "yield" => {
@@ -275,8 +276,13 @@ impl Python<'_> {
         if let [path, endings] = operands.as_slice()
             && path.kind() == "attribute"
             && self.source.field(*path, "attribute") == "suffix"
-            && (endings.kind() == "string") != (has_token(node, "in") || has_token(node, "not in"))
-            && (is_negated || has_token(node, "==") || has_token(node, "in"))
+            && match endings.kind() {
+                "string" => has_token(node, "==") || has_token(node, "!="),
+                // Without a comma, `in ('.py')` looks for a part of a string.
+                "tuple" if !has_token(*endings, ",") => false,
+                "tuple" | "list" | "set" => has_token(node, "in") || has_token(node, "not in"),
+                _ => false,
+            }
         {
             let method = self.field(*path, "object").member("endswith");
             let test = Expr::Call(

@@ -273,7 +273,10 @@ impl Python<'_> {
             }
             _ => value.assigned_to(self.target(left)),
         };
-        Some(Expr::Block(vec![annotation, assigned]))
+        let whole = Expr::Block(vec![annotation, assigned]);
+        // Python assigns a chain from the left.
+        let is_chain = node.child_by_field_name("right")?.kind() == "assignment";
+        Some(if is_chain { whole.unordered() } else { whole })
     }
 
     fn bind(&mut self, name: &str, value: Expr) -> Expr {
