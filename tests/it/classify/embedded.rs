@@ -98,6 +98,11 @@ fn a_deep_or_endless_program_asks() {
         format!("node -e '{}'", deep("function f() {", "}")),
         format!("node -e '{}'", deep("({m() {", "}})")),
         format!("node -e '{}'", deep("(class {m() {", "}})")),
+        format!(
+            "node -e 'let a = []; {}1{}'",
+            "(a[".repeat(30),
+            "] += 1)".repeat(30)
+        ),
         format!("jq '{}'", deep("\"\\(", ")\"")),
     ] {
         assert_eq!(checkout.asks(&command), ["exec.opaque"], "{command:.40}");

@@ -2,10 +2,18 @@
 
 use super::Effect;
 use super::flow::Flow;
-use super::library::{Api, COMPARED, DATA_MEMBERS, Item, LIST_METHODS, ListApi, OWN, TEXT_METHODS};
+use super::library::{
+    Api, COMPARED, DATA_MEMBERS, ENTERED, Item, LIST_METHODS, ListApi, OWN, TEXT_METHODS,
+};
 use super::tree::{Expr, Slot};
 use super::values::{Atom, Site, Value};
 use crate::engine::classify::value::{self, listed};
+
+/// What Python's file functions call their first and second arguments.
+const PATH_KEYWORDS: &[&str] = &[
+    "file files filename path pathname name src top database",
+    "dst data pattern",
+];
 
 /// The arguments of one call.
 #[derive(Clone)]
@@ -49,6 +57,19 @@ impl Call {
             Slot::Keyword(keyword) => listed(keywords, keyword),
             Slot::Any => false,
         })
+    }
+
+    /// The same call, with each of the keywords in `names` at the position of its list.
+    pub fn placed(&self, names: &[&str]) -> Self {
+        let mut call = self.clone();
+        for (slot, _) in &mut call.arguments {
+            if let Slot::Keyword(keyword) = slot
+                && let Some(position) = names.iter().position(|it| listed(it, keyword))
+            {
+                *slot = Slot::Position(position);
+            }
+        }
+        call
     }
 
     fn on(&self, receiver: &Atom) -> Self {
@@ -99,6 +120,14 @@ impl<'p> Flow<'p> {
                     _ => Atom::Inert.into(),
                 })
                 .or(&Atom::Inert.into()),
+            Api::Enter => self.over(&call.all(), |flow, atom| match atom {
+                Atom::Library(item)
+                    if flow.dialect.library.member(&item.row, ENTERED).is_some() =>
+                {
+                    flow.library_member(item, ENTERED)
+                }
+                other => other.clone().into(),
+            }),
             _ => self.apply(api, &call),
         }
     }
@@ -211,7 +240,7 @@ impl<'p> Flow<'p> {
         let keywords = || call.those(|slot| matches!(slot, Slot::Keyword(_)));
         match api {
             Api::Text(api) => self.text_call(api, call),
-            Api::File(api) => self.file_call(api, call),
+            Api::File(api) => self.file_call(api, &call.placed(PATH_KEYWORDS)),
             Api::List(api) => self.list_call(api, call),
             Api::Pure | Api::Calls | Api::Plants => {
                 self.trusts_data |= match api {
@@ -245,7 +274,9 @@ impl<'p> Flow<'p> {
                 });
                 found.or(&call.at(2))
             }
-            Api::Command | Api::Shell => self.start_command(call, api == Api::Shell),
+            Api::Command | Api::Shell => {
+                self.start_command(&call.placed(&["args"]), api == Api::Shell)
+            }
             Api::Spawn => self.start_program(call),
             Api::SearchPath if call.fits(2, "") => {
                 for folder in call.all().texts() {
@@ -258,6 +289,23 @@ impl<'p> Flow<'p> {
                     self.effect(Effect::Sql(query.to_string()));
                 }
                 self.escape(&call.all())
+            }
+            Api::Fetch if call.fits(1, "timeout") => {
+                for url in call.at(0).texts() {
+                    // A part that is not known could be local data.
+                    if !value::is_exact(&url) || !listed("http://* https://*", &url) {
+                        return self.unproved();
+                    }
+                    self.effect(Effect::Fetch(url.to_string()));
+                }
+                self.escape(&call.all())
+            }
+            Api::NewFolder
+                if call.fits(0, "prefix suffix")
+                    && (call.all().texts().iter())
+                        .all(|it| value::is_exact(it) && !it.contains('/')) =>
+            {
+                self.new_folder()
             }
             Api::Format if call.at(0).texts().iter().all(|it| has_plain_fields(it)) => {
                 self.escape(&call.all())

@@ -11,11 +11,13 @@ pub enum Effect {
     Path(String, Access),
     /// Leaves nothing in a file.
     Empty(String),
-    Copy(String, String),
+    /// As `cp` does with this flag.
+    Copy(&'static str, String, String),
     Folder(String),
     /// Opens the SQLite database at this path or URI.
     Database(String),
     Sql(String),
+    Fetch(String),
     /// Imports a listed module.
     Standard(String),
     /// Loads one of the project's modules or dependencies.
@@ -92,8 +94,8 @@ impl Judge<'_> {
                 }
             }
             Effect::Empty(path) => self.overwrite(cwd, path, &Stream::Nothing),
-            Effect::Copy(from, to) => {
-                let words = ["cp", "--", from, to].map(str::to_owned);
+            Effect::Copy(flag, from, to) => {
+                let words = ["cp", flag, "--", from, to].map(str::to_owned);
                 self.program(&words, &mut state.clone(), &Stream::Nothing);
             }
             Effect::Folder(path) => {
@@ -108,6 +110,7 @@ impl Judge<'_> {
                 };
                 self.sql(query, cwd, all.iter().all(is_scratch));
             }
+            Effect::Fetch(url) => self.fetch(cwd, url),
             Effect::Standard(module) => return !self.is_planted(module, folder),
             Effect::Load(module) => return self.load(module, folder, state),
             Effect::SearchPath(path) => {

@@ -4,11 +4,12 @@ use super::Effect;
 use super::calls::Call;
 use super::flow::Flow;
 use super::library::{Api, FileApi, Item};
+use super::objects::INTERPRETER;
 use super::strings::{ANY_NAME, joined};
 use super::tree::Slot;
 use super::values::{Atom, Site, Value};
 use crate::engine::classify::paths::Access;
-use crate::engine::classify::value::{self, DEEP};
+use crate::engine::classify::value::{self, DEEP, TOKEN};
 
 impl Flow<'_> {
     pub fn file_call(&mut self, api: FileApi, call: &Call) -> Value {
@@ -20,6 +21,9 @@ impl Flow<'_> {
             FileApi::MakeFolder => (2, "parents exist_ok"),
             FileApi::Database => (1, "uri timeout"),
             FileApi::Check => (1, "doraise"),
+            FileApi::Lines => return self.lines(call),
+            FileApi::CopyTree if self.dialect.keys_are_members => (3, ""),
+            FileApi::CopyTree => (2, "dirs_exist_ok"),
             FileApi::Glob => (1, "recursive"),
             FileApi::Walk => (1, "topdown"),
             FileApi::Remove | FileApi::RemoveTree => (2, "missing_ok ignore_errors"),
@@ -43,8 +47,11 @@ impl Flow<'_> {
         if call.at(0).has(&Atom::Inert) {
             result.absorb(&Atom::Data.into());
         }
-        if api == FileApi::Read {
-            self.check_read_options(&call.at(1));
+        match api {
+            // Node takes a flag among the options, which can empty the file that it reads.
+            FileApi::Read => self.check_option_keys(&call.at(1), "encoding"),
+            FileApi::CopyTree => self.check_option_keys(&call.at(2), "recursive force"),
+            _ => {}
         }
         // Node copies what it needs from its options, and calls back with data.
         if self.dialect.keys_are_members {
@@ -60,9 +67,45 @@ impl Flow<'_> {
         }
     }
 
+    fn lines(&mut self, call: &Call) -> Value {
+        if !call.fits(1, "inplace encoding") {
+            return self.unproved();
+        }
+        let mut paths = self.over(&call.at(0), |flow, given| match flow.followed(given) {
+            Some(_) => flow.elements(&given.clone().into()),
+            None => given.clone().into(),
+        });
+        // When it is given no file, it takes the program's arguments.
+        let arguments = self.program_arguments();
+        let mut given = self.elements(&arguments).texts();
+        given.retain(|it| &**it != INTERPRETER);
+        paths.absorb(&given.iter().map(|it| Value::from(Atom::text(it))).collect());
+        let edits = (call.arguments.iter()).any(|it| it.0 == Slot::Keyword("inplace".into()));
+        self.prints_to_file |= edits;
+        for path in paths.texts() {
+            self.access(&path, Access::Read);
+            if edits {
+                self.access(&path, Access::Write);
+                self.truncated.insert(path.to_string());
+            }
+        }
+        self.escape(&call.rest())
+    }
+
+    pub fn new_folder(&mut self) -> Value {
+        self.unique_folder(&joined(self.setting.temporary, "tmp"))
+    }
+
+    fn unique_folder(&mut self, start: &str) -> Value {
+        let path = format!("{start}{TOKEN}");
+        self.effect(Effect::Folder(path.clone()));
+        Atom::text(&path).into()
+    }
+
     /// Notes a call that could put something in an open file.
     pub fn note_content(&mut self, method: Option<&String>, call: &Call) {
         let is_writer = method.is_some_and(|name| value::listed("write* *dump* *Writer", name))
+            || (method.is_none() && self.prints_to_file)
             || call
                 .arguments
                 .iter()
@@ -95,9 +138,14 @@ impl Flow<'_> {
             // Some readers fetch a URL, or expand a home folder.
             FileApi::Read if path.contains(':') || path.starts_with('~') => return self.unproved(),
             FileApi::Read | FileApi::Check => self.access(path, Access::Read),
-            FileApi::CopyFile => {
+            FileApi::CopyFile | FileApi::CopyTree => {
+                let flag = if api == FileApi::CopyTree {
+                    "-RT"
+                } else {
+                    "-f"
+                };
                 for copy in call.at(1).texts() {
-                    self.effect(Effect::Copy(path.to_owned(), copy.to_string()));
+                    self.effect(Effect::Copy(flag, path.to_owned(), copy.to_string()));
                 }
             }
             FileApi::Write => {
@@ -107,6 +155,7 @@ impl Flow<'_> {
                 }
             }
             FileApi::MakeFolder => self.effect(Effect::Folder(path.to_owned())),
+            FileApi::MakeUnique => return self.unique_folder(path),
             FileApi::Remove => self.access(path, Access::Remove),
             // Node's `rm` removes a folder only on request.
             FileApi::RemoveTree if self.dialect.keys_are_members && call.arguments.len() == 1 => {
@@ -119,11 +168,10 @@ impl Flow<'_> {
         Atom::Data.into()
     }
 
-    /// Node takes a flag among the options, which can empty the file that it reads.
-    fn check_read_options(&mut self, options: &Value) {
+    fn check_option_keys(&mut self, options: &Value, keys: &str) {
         for option in options.atoms() {
             let is_plain = match option {
-                Atom::Collection(site) => self.has_only_keys(site, "encoding"),
+                Atom::Collection(site) => self.has_only_keys(site, keys),
                 other => *other != Atom::Data,
             };
             self.trusts_data |= matches!(option, Atom::Collection(_));

@@ -4,7 +4,9 @@
 //! [`Atom::Data`], and only what is harmless may escape. So every use of a power is seen, with all
 //! that its arguments may be.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
 
 use super::library::{Api, BUILT_IN, Item};
 use super::tree::{Expr, Function, GLOBAL, Name, Part, Program, Slot, Target};
@@ -34,10 +36,10 @@ pub struct Flow<'p> {
     pub dialect: &'p Dialect,
     pub setting: &'p Setting<'p>,
     pub effects: Vec<Effect>,
-    pub collections: HashMap<Site, Collection>,
-    pub functions: HashMap<usize, Summary>,
+    pub collections: FxHashMap<Site, Collection>,
+    pub functions: FxHashMap<usize, Summary>,
     /// The strings that each site has made, and how often they grew.
-    pub strings: HashMap<Site, (Value, u8)>,
+    pub strings: FxHashMap<Site, (Value, u8)>,
     /// This round has learnt something.
     pub learnt: bool,
     /// JavaScript reads by a key that could be `constructor`, so its data may hold `Function`.
@@ -47,16 +49,20 @@ pub struct Flow<'p> {
     /// The files that are opened to be replaced, and whether anything is ever written to one.
     pub truncated: BTreeSet<String>,
     pub writes_content: bool,
+    /// `print` may write to a file that is edited in place.
+    pub prints_to_file: bool,
+    steps: usize,
+    late: bool,
     function: usize,
     /// The variables at this point of the program.
-    now: HashMap<Variable<'p>, Value>,
+    now: FxHashMap<Variable<'p>, Value>,
     /// Each assignment of this round, with the value that it replaced.
     trail: Vec<(Variable<'p>, Value)>,
     /// All that a variable is ever assigned, and what of that is assigned by other functions.
-    ever: HashMap<Variable<'p>, Value>,
-    from_afar: HashMap<Variable<'p>, Value>,
+    ever: FxHashMap<Variable<'p>, Value>,
+    from_afar: FxHashMap<Variable<'p>, Value>,
     /// What each loop hands on to its next turn.
-    carried: HashMap<Site, BTreeMap<Variable<'p>, Value>>,
+    carried: FxHashMap<Site, BTreeMap<Variable<'p>, Value>>,
 }
 
 /// All that `program` may do.
@@ -66,23 +72,26 @@ pub fn effects(program: &Program, dialect: &Dialect, setting: &Setting<'_>) -> V
         dialect,
         setting,
         effects: Vec::new(),
-        collections: HashMap::new(),
-        functions: HashMap::new(),
-        strings: HashMap::new(),
+        collections: FxHashMap::default(),
+        functions: FxHashMap::default(),
+        strings: FxHashMap::default(),
         learnt: true,
         probes: false,
         trusts_data: false,
         truncated: BTreeSet::new(),
         writes_content: false,
+        prints_to_file: false,
+        steps: 0,
+        late: false,
         function: GLOBAL,
-        now: HashMap::new(),
+        now: FxHashMap::default(),
         trail: Vec::new(),
-        ever: HashMap::new(),
-        from_afar: HashMap::new(),
-        carried: HashMap::new(),
+        ever: FxHashMap::default(),
+        from_afar: FxHashMap::default(),
+        carried: FxHashMap::default(),
     };
     for _ in 0..MAX_ROUNDS {
-        if !std::mem::take(&mut flow.learnt) {
+        if flow.late || !std::mem::take(&mut flow.learnt) {
             break;
         }
         flow.now.clear();
@@ -94,7 +103,7 @@ pub fn effects(program: &Program, dialect: &Dialect, setting: &Setting<'_>) -> V
         && (flow.effects.iter())
             .any(|it| matches!(it, Effect::Shell(line) if line.contains(TOKEN)))
         && (flow.effects.iter()).any(|it| matches!(it, Effect::Path(..)));
-    if flow.learnt || may_spell_a_file || (flow.probes && flow.trusts_data) {
+    if flow.learnt || flow.late || may_spell_a_file || (flow.probes && flow.trusts_data) {
         flow.unproved();
     }
     if !flow.writes_content {
@@ -120,8 +129,15 @@ impl<'p> Flow<'p> {
         Atom::Data.into()
     }
 
+    /// Counts a step, and now and then looks at the clock.
+    pub fn is_late(&mut self) -> bool {
+        self.steps += 1;
+        self.late |= self.steps.is_multiple_of(64) && (self.setting.out_of_time)();
+        self.late
+    }
+
     pub fn eval(&mut self, expr: &'p Expr) -> Value {
-        if (self.setting.out_of_time)() {
+        if self.is_late() {
             return self.unproved();
         }
         match expr {

@@ -37,6 +37,8 @@ pub const DESCRIPTION: &str = "@description";
 pub const ELEMENT: &str = "[]";
 /// The member that stands for comparing a handle, where that gives more than a truth value.
 pub const COMPARED: &str = "<>";
+/// The member that stands for what Python's `with` makes of a handle.
+pub const ENTERED: &str = "with";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,6 +81,12 @@ pub enum Api {
     /// Adds a folder to those where modules are found.
     SearchPath,
     Sql,
+    /// Gets a URL, and sends nothing else.
+    Fetch,
+    /// Gives a new temporary folder. As a handle's member it is that folder.
+    NewFolder,
+    /// Python's `with`.
+    Enter,
     /// Python's `str.format`, whose fields can reach attributes.
     Format,
     /// Python's `replace`, which with one argument renames a file.
@@ -118,6 +126,8 @@ pub enum TextApi {
     WithName,
     WithSuffix,
     Home,
+    /// The folder for temporary files.
+    Temporary,
     ExpandUser,
     /// Gives a list of words.
     Split,
@@ -135,6 +145,12 @@ pub enum FileApi {
     Check,
     /// Copies it to the second.
     CopyFile,
+    /// Copies a file, or what a folder holds, to the second.
+    CopyTree,
+    /// Python's `fileinput`, which reads several files and may edit them.
+    Lines,
+    /// Makes a folder whose name starts so.
+    MakeUnique,
     MakeFolder,
     Remove,
     RemoveTree,

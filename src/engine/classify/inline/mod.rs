@@ -44,6 +44,8 @@ struct Setting<'s> {
     /// Where it finds modules first.
     folder: &'s str,
     home: Option<&'s str>,
+    /// The folder for temporary files.
+    temporary: &'s str,
     resolve: &'s dyn Fn(&str) -> Option<String>,
     /// Whether a module is the project's own.
     is_own: &'s dyn Fn(&str) -> bool,
@@ -75,7 +77,12 @@ impl Judge<'_> {
     fn inline(&mut self, dialect: &Dialect, code: Code<'_>, arguments: &[String], state: &State) {
         let cwd = &self.land(&state.cwd, true).unwrap_or_else(value::any);
         let folder = code.file.map_or(cwd.as_str(), value::parent);
+        let is_moved = ["TMPDIR", "TEMP", "TMP"]
+            .iter()
+            .any(|name| state.elements(name).is_some());
+        let temporary = self.temporary_folder().filter(|_| !is_moved);
         let setting = Setting {
+            temporary: &temporary.unwrap_or_else(value::any),
             arguments,
             cwd,
             folder,

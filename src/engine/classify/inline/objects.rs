@@ -15,6 +15,8 @@ use crate::engine::classify::value;
 
 /// The list of the program's arguments, which no part of the program makes.
 const ARGUMENTS: Site = (0, 0);
+/// Stands for the first of them.
+pub const INTERPRETER: &str = "/usr/bin/env";
 
 impl Flow<'_> {
     /// The union of what `each` makes of the atoms of `value`.
@@ -23,7 +25,9 @@ impl Flow<'_> {
         value: &Value,
         mut each: impl FnMut(&mut Self, &Atom) -> Value,
     ) -> Value {
-        value.atoms().map(|atom| each(self, atom)).collect()
+        (value.atoms())
+            .map_while(|atom| (!self.is_late()).then(|| each(self, atom)))
+            .collect()
     }
 
     /// The collection that `atom` is, while it is still followed.
@@ -237,6 +241,9 @@ impl Flow<'_> {
         };
         match library.member(&owner.row, name).or_else(of_any_module) {
             Some(item) if item.api == Api::Arguments => self.program_arguments(),
+            Some(item) if item.api == Api::NewFolder && owner.row.starts_with('@') => {
+                self.new_folder()
+            }
             Some(item) => Atom::from(item).into(),
             None if owner.row == OWN => self.own_member(name),
             None if owner.api == Api::Environment && self.dialect.keys_are_members => {
@@ -257,11 +264,11 @@ impl Flow<'_> {
         Atom::Data.into()
     }
 
-    fn program_arguments(&mut self) -> Value {
+    pub fn program_arguments(&mut self) -> Value {
         let given = self.setting.arguments;
         let keeps_places = given.iter().all(|argument| value::is_exact(argument));
         // The interpreter comes first, and in JavaScript perhaps a script after it.
-        let mut elements = vec![(Slot::Position(0), Atom::text("/usr/bin/env").into())];
+        let mut elements = vec![(Slot::Position(0), Atom::text(INTERPRETER).into())];
         for (index, argument) in given.iter().enumerate() {
             for shift in 1..=1 + usize::from(self.dialect.keys_are_members) {
                 let place = keeps_places.then_some(Slot::Position(index + shift));

@@ -9,6 +9,8 @@ use crate::engine::classify::value;
 
 /// Deeper syntax is not understood, which bounds every recursion over the tree.
 const MAX_DEPTH: usize = 80;
+/// Some syntax is translated twice, as the target of `+=` is, which nesting would double again and again.
+const STEPS_PER_BYTE: usize = 8;
 
 pub struct Source<'t> {
     text: &'t str,
@@ -16,6 +18,7 @@ pub struct Source<'t> {
     pub scope: usize,
     pub attributes: HashSet<String>,
     depth: usize,
+    steps_left: usize,
 }
 
 impl<'t> Source<'t> {
@@ -26,6 +29,7 @@ impl<'t> Source<'t> {
             scope: GLOBAL,
             attributes: HashSet::new(),
             depth: 0,
+            steps_left: (text.len() + 1) * STEPS_PER_BYTE,
         }
     }
 
@@ -111,8 +115,9 @@ pub trait Translator<'t>: Sized {
     /// What `node` means, if the language's translator knows it.
     fn understood(&mut self, node: Node<'_>) -> Option<Expr>;
 
-    /// Goes one level into the tree, unless that is too deep.
+    /// Goes one level into the tree, unless that is too deep or too much work.
     fn deeper<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.source().steps_left = self.source().steps_left.checked_sub(1)?;
         (self.source().depth < MAX_DEPTH).then(|| {
             self.source().depth += 1;
             let translated = translate(self);

@@ -4,7 +4,7 @@ use super::calls::Call;
 use super::flow::Flow;
 use super::library::{Api, TextApi};
 use super::tree::Slot;
-use super::values::{Atom, Site, Value};
+use super::values::{Atom, MAX_TEXTS, Site, Value};
 use crate::engine::classify::paths::normalise;
 use crate::engine::classify::value::{self, DEEP, TOKEN};
 
@@ -45,6 +45,7 @@ impl Flow<'_> {
                 self.fold(api, &operands)
             }
             TextApi::Same if operands.len() == 1 => self.fold(TextApi::Concat, &operands),
+            TextApi::Temporary => Atom::text(self.setting.temporary).into(),
             TextApi::Home => self.change(TextApi::ExpandUser, &Atom::text("~").into()),
             _ if operands.len() == 1 => self.change(api, &all),
             _ => Atom::text(&value::any()).into(),
@@ -91,6 +92,9 @@ impl Flow<'_> {
             ))),
         };
         let step = |so_far: Value, next: &&Value| {
+            if so_far.atoms().count() * next.atoms().count() > 4 * MAX_TEXTS {
+                return Value::from(Atom::text(&value::any())).or(&Atom::Inert.into());
+            }
             let pairs = so_far
                 .atoms()
                 .flat_map(|left| next.atoms().map(move |right| (left, right)));

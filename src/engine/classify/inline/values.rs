@@ -7,7 +7,7 @@ use super::library::{Api, Item};
 use crate::engine::classify::value::{self, ANY};
 
 /// Past this many strings, a value is any string.
-const MAX_TEXTS: usize = 128;
+pub const MAX_TEXTS: usize = 128;
 
 /// Tells apart the places in a program where something is made.
 pub type Site = (usize, u8);
@@ -27,6 +27,10 @@ pub enum Atom {
 }
 
 impl Atom {
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Text(_))
+    }
+
     pub fn text(text: &str) -> Self {
         Self::Text(if value::is_unknown(text) {
             value::any().into()
@@ -61,17 +65,30 @@ impl Value {
 
     /// Adds `other`, and says whether that is news.
     pub fn absorb(&mut self, other: &Self) -> bool {
-        if other.0.is_subset(&self.0) {
-            return false;
+        let mut is_news = false;
+        for atom in other.atoms() {
+            if self.has(atom) || (atom.is_text() && self.is_any_text()) {
+                continue;
+            }
+            is_news = true;
+            let Atom::Text(text) = atom else {
+                self.0.insert(atom.clone());
+                continue;
+            };
+            if text.starts_with(ANY) || self.0.iter().nth(MAX_TEXTS - 1).is_some_and(Atom::is_text)
+            {
+                self.0.retain(|atom| !atom.is_text());
+                self.0.insert(Atom::text(&value::any()));
+            } else {
+                self.0.insert(atom.clone());
+            }
         }
-        let is_text = |atom: &Atom| matches!(atom, Atom::Text(_));
-        let mut all: BTreeSet<Atom> = self.0.union(&other.0).cloned().collect();
-        let any = Atom::text(&value::any());
-        if all.contains(&any) || all.iter().filter(|atom| is_text(atom)).count() > MAX_TEXTS {
-            all.retain(|atom| !is_text(atom));
-            all.insert(any);
-        }
-        std::mem::replace(&mut self.0, all) != self.0
+        is_news
+    }
+
+    /// Strings sort first, and [`ANY`] stands for all the others.
+    fn is_any_text(&self) -> bool {
+        matches!(self.0.first(), Some(Atom::Text(text)) if text.starts_with(ANY))
     }
 
     pub fn or(mut self, other: &Self) -> Self {
@@ -103,7 +120,7 @@ impl From<Atom> for Value {
 
 impl FromIterator<Self> for Value {
     fn from_iter<I: IntoIterator<Item = Self>>(values: I) -> Self {
-        (values.into_iter()).fold(Self::default(), |all, value| all.or(&value))
+        (values.into_iter().reduce(|all, value| all.or(&value))).unwrap_or_default()
     }
 }
 

@@ -134,7 +134,8 @@ impl Python<'_> {
                 let item = node.child_by_field_name("value")?;
                 match (item.kind(), children(item).as_slice()) {
                     ("as_pattern", [value, alias]) => {
-                        self.expr(*value).assigned_to(self.target(*alias))
+                        Expr::Apply(Api::Enter, vec![self.expr(*value)])
+                            .assigned_to(self.target(*alias))
                     }
                     _ => self.expr(item),
                 }
