@@ -31,7 +31,7 @@ struct Checkout {
 impl Checkout {
     fn new() -> Self {
         let project = Project::bare();
-        let files = "APPROVAL.md README.md notes.txt package.json src/lib.rs src/main.rs src/handlers/mod.rs tests/fixtures/rows.csv .env build/bundle.tgz target/debug/app \
+        let files = "APPROVAL.md README.md notes.txt package.json src/lib.rs src/main.rs src/handlers/mod.rs scripts/gen_fixtures.py tests/fixtures/rows.csv .env build/bundle.tgz target/debug/app \
             node_modules/.bin/tsc .approval/log/events.jsonl";
         files
             .split_whitespace()

@@ -7,6 +7,7 @@ use super::library::{
 };
 use super::tree::{Expr, Slot};
 use super::values::{Atom, Site, Value};
+use crate::engine::classify::paths::Access;
 use crate::engine::classify::value::{self, listed};
 
 /// What Python's file functions call their first and second arguments.
@@ -290,6 +291,12 @@ impl<'p> Flow<'p> {
                 }
                 self.escape(&call.all())
             }
+            Api::Compile => {
+                for file in call.placed(&["source", "filename"]).at(1).texts() {
+                    self.effect(Effect::Path(file.to_string(), Access::Read));
+                }
+                self.escape(&call.all())
+            }
             Api::Fetch if call.fits(1, "timeout") => {
                 for url in call.at(0).texts() {
                     // A part that is not known could be local data.
@@ -302,8 +309,10 @@ impl<'p> Flow<'p> {
             }
             Api::NewFolder
                 if call.fits(0, "prefix suffix")
-                    && (call.all().texts().iter())
-                        .all(|it| value::is_exact(it) && !it.contains('/')) =>
+                    && (call.all().texts().iter()).all(|it| {
+                        it.chars()
+                            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                    }) =>
             {
                 self.new_folder()
             }

@@ -86,10 +86,18 @@ impl Judge<'_> {
         match effect {
             Effect::Path(path, access) => {
                 self.access(cwd, path, *access);
-                // Writing back what was read is an edit, as by `sed -i`. Anything else is new content.
-                if *access == Access::Write
-                    && !all.contains(&Effect::Path(path.clone(), Access::Read))
-                {
+                // Writing back a file that was there and was read is an edit, as by `sed -i`. Anything else is new content.
+                let is_edit = |judge: &Self| {
+                    let exists = || {
+                        judge
+                            .resolve(cwd, path)
+                            .and_then(|it| judge.on_disk(&it))
+                            .is_some()
+                    };
+                    all.contains(&Effect::Path(path.clone(), Access::Read))
+                        && (value::is_glob(path) || exists())
+                };
+                if *access == Access::Write && !is_edit(self) {
                     self.make(cwd, path, Made::Foreign);
                 }
             }
@@ -99,7 +107,10 @@ impl Judge<'_> {
                 self.program(&words, &mut state.clone(), &Stream::Nothing);
             }
             Effect::Folder(path) => {
+                // The step may never run, so a later `cd` cannot count on the folder.
+                let known = self.made.len();
                 self.make_folder(cwd, path);
+                self.made.truncate(known);
                 self.class(Class::WRITE_WORKSPACE);
             }
             Effect::Database(name) => self.open_database(cwd, name),
@@ -111,7 +122,9 @@ impl Judge<'_> {
                 self.sql(query, cwd, all.iter().all(is_scratch));
             }
             Effect::Fetch(url) => self.fetch(cwd, url),
-            Effect::Standard(module) => return !self.is_planted(module, folder),
+            Effect::Standard(module) => {
+                return !self.is_planted(module, folder) && !self.hides_a_standard_module(folder);
+            }
             Effect::Load(module) => return self.load(module, folder, state),
             Effect::SearchPath(path) => {
                 let landed = self.resolve(cwd, path);
@@ -179,6 +192,19 @@ impl Judge<'_> {
     /// An import runs whatever the command may just have put there.
     fn has_made_code(&self) -> bool {
         (self.made.iter()).any(|(path, _)| value::listed("*.py *.js *.cjs *.mjs *.ts", path))
+    }
+
+    /// Whether the command has put a file in `folder` that Python's own modules would import.
+    fn hides_a_standard_module(&self, folder: &str) -> bool {
+        const IMPORTED: &str = "_* abc ast base64 bisect bz2 calendar codecs collections contextlib copy copyreg csv datetime decimal dis \
+            email enum fnmatch functools glob gzip hashlib heapq http importlib inspect ipaddress json keyword linecache locale lzma math \
+            msvcrt ntpath numbers opcode operator org pathlib quopri random re reprlib select selectors shutil signal socket ssl string \
+            struct subprocess tempfile textwrap threading token tokenize traceback types typing urllib warnings weakref zipfile zlib";
+        self.made.iter().any(|(path, _)| {
+            let module = value::beneath(path, folder)
+                .and_then(|it| it.strip_suffix("/__init__.py").or(it.strip_suffix(".py")));
+            module.is_some_and(|it| it != "__init__" && value::listed(IMPORTED, it))
+        })
     }
 
     /// Whether Python, which looks in `folder` first, would find there a module that is not the project's.

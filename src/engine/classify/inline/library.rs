@@ -81,6 +81,8 @@ pub enum Api {
     /// Adds a folder to those where modules are found.
     SearchPath,
     Sql,
+    /// Parses code. An error quotes the file that its second argument names.
+    Compile,
     /// Gets a URL, and sends nothing else.
     Fetch,
     /// Gives a new temporary folder. As a handle's member it is that folder.

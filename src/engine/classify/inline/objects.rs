@@ -303,11 +303,14 @@ impl Flow<'_> {
                 Atom::Library(Item::module(DESCRIPTION)).into()
             }
             (Atom::Library(item), ..) if !is_probe && !item.api.is_harmless() => {
-                // A data frame is filtered by another.
-                if key != object {
-                    self.refuse_callbacks(&keys);
+                let element = self.library_member(item, ELEMENT);
+                // A data frame is filtered by another. Any other key can come back in an error.
+                match (key == object, element.has(object)) {
+                    (true, _) => {}
+                    (false, true) => self.refuse_callbacks(&keys),
+                    (false, false) => _ = self.escape(&keys),
                 }
-                self.library_member(item, ELEMENT)
+                element
             }
             (_, Some(held), Atom::Text(name)) if value::is_exact(name) => self.held_at(held, name),
             (_, Some(held), _) if !is_probe => {

@@ -143,7 +143,10 @@ impl Python<'_> {
             "delete_statement" => {
                 let [gone] = children(node).try_into().ok()?;
                 match gone.kind() {
-                    "identifier" => Expr::Unbind(self.source.name(self.source.text(gone))),
+                    // In a class it uncovers the global variable of that name.
+                    "identifier" if !self.in_class => {
+                        Expr::Unbind(self.source.name(self.source.text(gone)))
+                    }
                     "subscript" => Expr::data(vec![self.field(gone, "value"), self.expr(gone)]),
                     _ => return None,
                 }
