@@ -115,6 +115,8 @@ impl Judge<'_> {
                     reading.retain(|since| *since < depth);
                     depth = depth.saturating_sub(1);
                 }
+                // Some awks go on with a statement while a parenthesis is open.
+                Mark('\n') if depth > 0 => {}
                 Mark(';' | '}' | '\n') => (printing, reading) = (None, Vec::new()),
                 Mark('>') if matches!(after, [Mark('>'), ..]) => {}
                 Mark('>') if printing == Some(depth) => known &= uses(Access::Write),
@@ -207,6 +209,7 @@ fn lexemes(program: &str) -> Option<Vec<Lexeme>> {
                 after_condition = conditions.pop()?;
                 Mark(c)
             }
+            ('\n', _) => Mark(c),
             _ => c.is_ascii_graphic().then_some(Mark(c))?,
         };
         lexemes.push(lexeme);

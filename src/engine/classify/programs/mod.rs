@@ -96,7 +96,7 @@ impl Judge<'_> {
         }
         let own = self.own_class(name, arguments);
         let Some(row) = Row::of(name).or_else(|| Row::of(&name.to_lowercase())) else {
-            self.class(own.unwrap_or_else(|| naming::unknown_program(name, arguments)));
+            self.class(own.unwrap_or(Class::EXEC_UNCLASSIFIED));
             self.mentions(&arguments.join(" "), &state.cwd);
             arguments.iter().for_each(|argument| {
                 self.loose(

@@ -163,17 +163,3 @@ pub(super) fn names_a_secret(setting: &str) -> bool {
         || name.has("auth authident kubeconfig oauth")
         || is_secret_variable(&name.0.join("_"))
 }
-
-/// The class of an installed program that has no row. One that is named for an act may ignore its arguments.
-pub(super) fn unknown_program(name: &str, arguments: &[String]) -> Class {
-    const CHORES: &str = "kill* *install* setup *deploy* *reset* *wipe* *nuke* *clean* *backup* *sync* update* upgrade* start stop reboot reload \
-        fix* init bootstrap rm remove* send* renew* rotate* run do prod production staging";
-    let informs = matches!(arguments, [only] if listed("--version --help", only));
-    let words = Name::new(name);
-    let acts = || words.class(true).is_some() || words.has(DROPPING) || words.has(CHORES);
-    if informs && !name.contains('.') && !acts() {
-        Class::READ_SHELL
-    } else {
-        Class::EXEC_UNCLASSIFIED
-    }
-}
