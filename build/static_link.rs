@@ -74,9 +74,14 @@ fn works(flags: &[String], folder: &Path) -> bool {
 /// binary. `build/profile` writes the list. One that is out of date only costs time.
 fn hot_layout() -> String {
     let names = include_str!("hot-functions.txt").lines();
-    let sections: String = names
-        .map(|name| format!("    *(.text.{name} .text.unlikely.{name})\n"))
-        .collect();
+    let section = |name: &str| {
+        if name.ends_with(".o") {
+            format!("    *libc.a:{name}(.text .text.*)\n")
+        } else {
+            format!("    *(.text.{name} .text.unlikely.{name})\n")
+        }
+    };
+    let sections: String = names.map(section).collect();
     format!("SECTIONS {{\n  .text.hook : {{\n{sections}  }}\n}} INSERT BEFORE .text;\n")
 }
 
