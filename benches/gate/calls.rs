@@ -42,7 +42,7 @@ fn floor(bench: &Bench) -> PathBuf {
             .unwrap()
             .success()
     );
-    program
+    timing::from_disk(program)
 }
 
 pub fn peer() -> Option<PathBuf> {
@@ -54,6 +54,7 @@ pub fn peer() -> Option<PathBuf> {
     env::var_os("BENCH_PEER")
         .map(PathBuf::from)
         .or_else(on_path)
+        .map(timing::from_disk)
 }
 
 /// Commands that run unasked: those that only read, or those with side effects.

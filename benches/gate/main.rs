@@ -80,7 +80,7 @@ fn main() {
         env::var_os("BENCH_BINARY").map_or(env!("CARGO_BIN_EXE_approval").into(), PathBuf::from);
     let bench = Bench {
         base: &scratch.path().canonicalize().unwrap(),
-        binary,
+        binary: timing::from_disk(binary),
         projects: OnceCell::new(),
     };
     let chosen: Vec<_> = env::args()

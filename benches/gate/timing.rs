@@ -1,6 +1,8 @@
 //! Times whole processes, interleaved, and prints medians as ratios.
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -112,4 +114,14 @@ impl<'a> Table<'a> {
             );
         }
     }
+}
+
+/// Has `program` read from disk at its next start, as after a reboot. How a file got into the page
+/// cache decides the size of its pages, and a fresh copy starts up to 0.2 ms sooner.
+pub fn from_disk(program: PathBuf) -> PathBuf {
+    let file = File::open(&program).unwrap();
+    file.sync_all().unwrap();
+    #[cfg(target_os = "linux")]
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+    program
 }

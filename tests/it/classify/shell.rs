@@ -6,35 +6,44 @@ use serde_json::{Value, json};
 
 use super::{Checkout, asking};
 
-#[test]
-fn shell_commands_run_or_stop() {
-    let checkout = Checkout::new();
-    let (project, home) = (
-        &checkout.project.root,
-        checkout.project.root.parent().unwrap(),
-    );
+/// The rows of `files` that are judged otherwise than they expect, with what each asks about.
+fn misjudged(checkout: &Checkout, files: &[&str]) -> Vec<(String, Vec<String>)> {
+    let project = &checkout.project.root;
+    let (home, name) = (project.parent().unwrap(), project.file_name().unwrap());
     for file in ["docs/runbook.md", "scripts/check.sh", "src/parser.rs"] {
         checkout.project.write(file, "text\n");
     }
-    let name = project.file_name().unwrap().to_str().unwrap();
     let mut wrong = Vec::new();
-    let files = [
-        include_str!("../../data/commands/shell.jsonl"),
-        include_str!("../../data/commands/everyday.jsonl"),
-    ];
-    for line in files.into_iter().flat_map(str::lines) {
+    for line in files.iter().flat_map(|file| file.lines()) {
         let row: Value = serde_json::from_str(line).unwrap();
         let command = row["command"].as_str().unwrap();
         let command = command
             .replace("/project", project.to_str().unwrap())
             .replace(" /home/user", &format!(" {}", home.display()))
-            .replace(".tgz project", &format!(".tgz {name}"));
+            .replace(".tgz project", &format!(".tgz {}", name.display()));
         let asks = checkout.asks(&command);
         if asks.is_empty() != (row["expect"] == "allow") {
             wrong.push((command, asks));
         }
     }
-    assert_eq!(wrong, []);
+    wrong
+}
+
+#[test]
+fn shell_commands_run_or_stop() {
+    let files = [
+        include_str!("../../data/commands/shell.jsonl"),
+        include_str!("../../data/commands/everyday.jsonl"),
+    ];
+    assert_eq!(misjudged(&Checkout::new(), &files), []);
+}
+
+#[test]
+fn commands_written_without_sight_of_the_rules_run_or_stop() {
+    let checkout = Checkout::new();
+    checkout.project.write("src/lib.rs", "edited\n");
+    let blind = include_str!("../../data/commands/blind.jsonl");
+    assert_eq!(misjudged(&checkout, &[blind]), []);
 }
 
 #[test]

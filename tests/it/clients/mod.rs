@@ -198,7 +198,9 @@ fn claude_code_runs_a_wrapped_command_in_the_sandbox() {
         "classes:\n  read.*: { autonomy: autonomous }\n  files.*: { autonomy: autonomous }\n```\n```yaml approval-gate\nsandbox: auto",
     );
     project.write(".env", "hush");
-    project.write("check.py", "import glob\nopen('made', 'w')\nfor name in glob.glob('.en?'):\n    print(open(name).read())\n");
+    // The gate reads an untracked script, so the file's name is one that it cannot work out.
+    let script = "open('made', 'w')\nprint(open(bytes.fromhex('2e656e76').decode()).read())\n";
+    project.write("check.py", script);
     let report = Session::new(&project, Harness::ClaudeCode)
         .start(&["python3 check.py"], &[])
         .report();
