@@ -206,7 +206,8 @@ fn claude_code_runs_a_wrapped_command_in_the_sandbox() {
         .report();
     report.shows(0, "Permission denied");
     assert!(exists(&project, "made"));
-    assert_eq!(project.events("execution.failed").len(), 1);
+    // One for running the script, and one for the write that the gate read in it.
+    assert_eq!(project.events("execution.failed").len(), 2);
 }
 
 fn a_store_below_the_top_gates_only_itself(harness: Harness) {
