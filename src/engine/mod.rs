@@ -4,6 +4,7 @@ pub mod actor;
 pub mod audit;
 pub mod call;
 pub mod checkout;
+pub mod child;
 pub mod class;
 pub mod classify;
 pub mod controller;

@@ -76,6 +76,8 @@ impl<'a> Judge<'a> {
     }
 
     pub fn finish(mut self) -> Result<Vec<Finding>, Denial> {
+        // The last step may itself have been cut short for time.
+        self.spend(0);
         if self.findings.is_empty() {
             self.find(Class::READ_SHELL, "runs no program");
         }

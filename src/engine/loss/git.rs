@@ -11,12 +11,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
 
 use tempfile::TempDir;
 
 use super::Probe;
+use crate::engine::child::end_in_time;
 
 const LONGEST_OUTPUT: u64 = 32 << 20;
 
@@ -170,12 +169,7 @@ fn output(mut git: Command, probe: Probe) -> Option<Vec<u8>> {
     let mut file = tempfile::tempfile().ok()?;
     git.stdin(Stdio::null()).stderr(Stdio::null());
     let mut child = git.stdout(file.try_clone().ok()?).spawn().ok()?;
-    while child.try_wait().ok()?.is_none() {
-        if (probe.out_of_time)() {
-            child.kill().ok()?;
-        }
-        thread::sleep(Duration::from_millis(1));
-    }
+    end_in_time(&mut child, probe.out_of_time).ok()?;
     if !child.wait().ok()?.success() || file.metadata().ok()?.len() > LONGEST_OUTPUT {
         return None;
     }

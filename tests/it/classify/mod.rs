@@ -8,6 +8,7 @@ mod uncommitted;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use approval_gate::engine::call::{Action, Reach, ToolCall};
 use approval_gate::engine::class::Class;
@@ -374,6 +375,25 @@ fn input_past_the_limits_is_refused() {
         classify(&ToolCall::shell("ls", ""), context)
     });
     assert_eq!(late.unwrap_err().code, Code::Deadline);
+}
+
+#[test]
+fn a_git_that_hangs_ends_in_a_denial() {
+    let checkout = Checkout::new();
+    // Git waits for a writer when it opens this.
+    let mut fifo = checkout.project.program("mkfifo");
+    assert!(fifo.arg(".git/packed-refs").status().unwrap().success());
+    for command in ["git reset --soft origin/main", "git commit --amend"] {
+        let started = Instant::now();
+        let classified = checkout.with_context(false, |context| {
+            let context = Context {
+                out_of_time: &|| started.elapsed() > Duration::from_millis(300),
+                ..*context
+            };
+            classify(&ToolCall::shell(command, ""), &context)
+        });
+        assert_eq!(classified.unwrap_err().code, Code::Deadline, "{command}");
+    }
 }
 
 #[test]

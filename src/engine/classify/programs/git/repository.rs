@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 
 use crate::engine::checkout::{GitFolders, branch_in};
+use crate::engine::child::end_in_time;
 use crate::engine::classify::judge::Judge;
 use crate::engine::classify::paths::{Made, normalise};
 use crate::engine::classify::shell::{Head, State};
@@ -176,12 +177,16 @@ impl Judge<'_> {
                 .arg(range)
                 .args(more)
                 .arg("--");
-            let output = git
+            let mut child = git
                 .env("GIT_NO_LAZY_FETCH", "1")
                 .stdin(Stdio::null())
                 .stderr(Stdio::null())
-                .output()
+                .stdout(Stdio::piped())
+                .spawn()
                 .ok()?;
+            // A count fits in the pipe, so git need not be read from until it has ended.
+            end_in_time(&mut child, self.context.out_of_time).ok()?;
+            let output = child.wait_with_output().ok()?;
             output.status.success().then_some(output.stdout)
         };
         let all = count(&[])?;
