@@ -179,8 +179,9 @@ impl<'a> Judge<'a> {
         let mut inner = Judge::new(self.context, &self.rule);
         (inner.depth, inner.spent) = (self.depth, self.spent);
         inner.recipes = mem::take(&mut self.recipes);
+        inner.indexes = mem::take(&mut self.indexes);
         judge(&mut inner);
-        self.recipes = inner.recipes;
+        (self.recipes, self.indexes) = (inner.recipes, inner.indexes);
         inner.findings
     }
 

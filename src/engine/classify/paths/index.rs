@@ -35,8 +35,7 @@ impl Index {
         let Some(link) = index.link else {
             return Some(index);
         };
-        let hash = index.bytes.get(link..link + index.hash_length)?;
-        let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex::encode(index.bytes.get(link..link + index.hash_length)?);
         let shared = Self::read(file(&format!("sharedindex.{hash}"))?)?;
         let bitmaps = link + index.hash_length;
         index.laid_over(shared, bitmaps)

@@ -1,6 +1,7 @@
 //! Tells rewriting published commits from tidying local ones.
 
 use super::super::Run;
+use super::repository::Repository;
 use crate::engine::class::Class;
 use crate::engine::classify::Target;
 use crate::engine::classify::judge::Judge;
@@ -89,18 +90,23 @@ impl Judge<'_> {
         }
     }
 
+    /// The checkout that `run` is in, unless the command has moved its `HEAD`.
+    fn unmoved(&self, run: &Run<'_>) -> Option<Repository> {
+        self.repository(&run.state.cwd)
+            .filter(|repository| !run.state.heads.contains_key(&repository.top))
+    }
+
     /// The commits stay on the remote, and a reset to what git cannot find fails, so only a sure case counts.
     fn drops_published_commits(&self, run: &Run<'_>, revision: &str) -> bool {
         let cwd = &run.state.cwd;
         let is_file = self
             .resolve(cwd, revision)
             .is_some_and(|path| self.on_disk(&path).is_some());
-        let unmoved = self
-            .repository(cwd)
-            .filter(|repository| !is_file && !run.state.heads.contains_key(&repository.top));
-        unmoved.is_some_and(|repository| {
-            self.is_published(&repository, &format!("{revision}..HEAD")) == Some(true)
-        })
+        self.unmoved(run)
+            .filter(|_| !is_file)
+            .is_some_and(|repository| {
+                self.is_published(&repository, &format!("{revision}..HEAD")) == Some(true)
+            })
     }
 
     pub(super) fn git_reset(&mut self, run: &mut Run<'_>) {
@@ -122,9 +128,7 @@ impl Judge<'_> {
             && !args.has("-p")
         {
             if args.has("--hard") && !self.is_disposable(&run.state.cwd) {
-                let unmoved = self.repository(&run.state.cwd).filter(|repository| {
-                    value::is_exact(revision) && !run.state.heads.contains_key(&repository.top)
-                });
+                let unmoved = self.unmoved(run).filter(|_| value::is_exact(revision));
                 let target = unmoved.map(|repository| Target::Reset {
                     repo: repository.top.clone(),
                     revision: revision.clone(),
